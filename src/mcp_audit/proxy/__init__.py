@@ -1,0 +1,1 @@
+"""The lazy proxy: one MCP server that stands in for many."""
