@@ -1,0 +1,1 @@
+"""Counting tokens as each provider does, offline."""
