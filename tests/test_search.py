@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import retrieval
+from mcp_audit.errors import AuditError
 from mcp_audit.search import Index, summarise, vocabulary
 from mcp_audit.search.stemming import stem
 
@@ -86,6 +87,17 @@ def test_an_exact_name_comes_first_even_if_it_has_no_terms(query):
 def test_a_shared_name_finds_every_tool_that_has_it():
     index = Index({"a": [tool("search_all", "Search"), tool("Search")], "b": [tool("search")]})
     assert index.search("search", 5) == ["b/search", "a/Search", "a/search_all"]
+
+
+@pytest.mark.parametrize(("name", "query"), [("maintainers", "maintain"), ("maintain", "maintainers")])
+def test_a_word_finds_its_longer_and_shorter_forms(name, query):
+    assert Index({"a": [tool(name), tool("main")]}).search(query, 5) == [f"a/{name}"]
+
+
+def test_a_word_that_one_server_repeats_is_rarer_than_one_that_many_servers_have():
+    scattered = {f"s{number}": [tool("a", "kiwi")] for number in range(4)}
+    index = Index(scattered | {"z": [tool(f"t{number}", "mango") for number in range(5)]})
+    assert index.search("kiwi mango", 1) == ["z/t0"]
 
 
 def test_the_rest_of_a_server_tells_like_tools_apart():
@@ -174,8 +186,67 @@ def test_a_summary_does_not_depend_on_tool_order(tools):
     assert summarise({"github": tools}, 4)["github"] == summarise(SERVERS, 4)["github"]
 
 
+@pytest.fixture(scope="module")
+def semantic():
+    for library in ["huggingface_hub", "numpy", "onnxruntime", "tokenizers"]:
+        pytest.importorskip(library, reason=f"{library}, of the semantic extra, is not installed")
+    from mcp_audit.search import semantic
+
+    return semantic
+
+
+@pytest.fixture(scope="module")
+def semantic_index(semantic, tmp_path_factory):
+    return semantic.SemanticIndex(SERVERS, cache=tmp_path_factory.mktemp("embeddings"))
+
+
+def test_the_model_finds_a_tool_that_shares_no_word_with_the_query(semantic_index):
+    assert INDEX.search("sunny or cloudy", 1) == []
+    assert semantic_index.search("sunny or cloudy", 1) == ["zh/t2"]
+
+
+def test_exact_names_lead_with_the_model_too(semantic_index):
+    assert all(semantic_index.search(tool_id, 1) == [tool_id] for tool_id in IDS)
+
+
+@pytest.mark.parametrize(("query", "limit"), [("", 5), ("\0\ud800", 5), ("file", 0), ("file", -1)])
+def test_nothing_matches_with_the_model(semantic_index, query, limit):
+    assert semantic_index.search(query, limit) == []
+
+
+def test_the_model_takes_empty_and_malformed_catalogs(semantic, tmp_path):
+    assert semantic.SemanticIndex({}, cache=tmp_path).search("read", 5) == []
+    servers = {"a": [tool("read", 7), tool("read", "\ud800 word" * 10_000)]}
+    assert semantic.SemanticIndex(servers, cache=tmp_path).search("read " * 10_000, 5) == ["a/read"]
+
+
+def test_only_changed_tools_are_embedded_again(semantic, tmp_path, monkeypatch):
+    semantic.SemanticIndex(SERVERS, cache=tmp_path / "new")
+    embedded, embed = [], semantic._Model.embed
+    monkeypatch.setattr(
+        semantic._Model, "embed", lambda self, text: embedded.append(text) or embed(self, text)
+    )
+    index = semantic.SemanticIndex(
+        SERVERS | {"files": [tool("read_file", "Changed")]}, cache=tmp_path / "new"
+    )
+    assert len(embedded) == 1
+    assert index.search("sunny or cloudy", 1) == ["zh/t2"]
+
+
+@pytest.mark.parametrize("cache", [".", "embeddings.sqlite"], ids=["damaged", "not a folder"])
+def test_an_unusable_cache_is_done_without(semantic, tmp_path, cache):
+    (tmp_path / "embeddings.sqlite").write_text("not a database")
+    assert semantic.SemanticIndex(SERVERS, cache=tmp_path / cache).search("sunny or cloudy", 1) == ["zh/t2"]
+
+
+def test_a_folder_without_the_model_is_explained(semantic, tmp_path, monkeypatch):
+    monkeypatch.setenv("MCP_AUDIT_SEARCH_MODEL", str(tmp_path))
+    with pytest.raises(AuditError, match="Cannot load the search model"):
+        semantic.SemanticIndex(SERVERS, cache=tmp_path)
+
+
 @pytest.mark.skipif(not retrieval.DATA.is_dir(), reason="the retrieval data is not in ../shared/data")
-@pytest.mark.parametrize(("kinds", "floor"), [(("step", "agent"), 0.80), (("task",), 0.68)])
+@pytest.mark.parametrize(("kinds", "floor"), [(("step", "agent"), 0.84), (("task",), 0.70)])
 def test_hit_rate_on_the_scoring_half(kinds, floor):
     """The floors are the measured figures. The goals are 0.90, which is not met, and 0.65."""
     index = Index(retrieval.load_servers())

@@ -6,10 +6,10 @@ from typing import Any
 from .text import terms
 
 _NAME_WEIGHT = 1.0
-_LEAD_WEIGHT = 0.8
+_LEAD_WEIGHT = 0.9
 _SERVER_WEIGHT = 0.7
 _BODY_WEIGHT = 0.5
-_PARAMETER_WEIGHT = 0.4
+_PARAMETER_WEIGHT = 0.3
 
 # A field with this many terms counts half, so that a wordy tool does not win every search.
 _HALVING_TERMS = 60
@@ -33,10 +33,13 @@ def weigh(tool: dict[str, Any], name_terms: set[str], server_terms: set[str]) ->
     return weights
 
 
+def description(tool: dict[str, Any]) -> str:
+    return _text(tool, "description").strip()[:_MAX_FIELD_LENGTH]
+
+
 def split_description(tool: dict[str, Any]) -> tuple[str, str]:
     """The first sentence, which usually says what the tool does, and the rest."""
-    description = _text(tool, "description").strip()[:_MAX_FIELD_LENGTH]
-    lead, *body = _SENTENCE_END.split(description, maxsplit=1)
+    lead, *body = _SENTENCE_END.split(description(tool), maxsplit=1)
     return lead, "".join(body)
 
 

@@ -1,12 +1,12 @@
 """The inverted index: exact names, then a cheap shortlist for `ranking` to put in order."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from heapq import nlargest
 from typing import Any
 
 from .documents import documents
+from .lexicon import Lexicon
 from .query import Concept, concepts
 from .ranking import rank
 
@@ -20,6 +20,7 @@ class Index:
 
     def __init__(self, servers: Mapping[str, Sequence[dict[str, Any]]]) -> None:
         self._tools = [tool for name, tools in servers.items() for tool in documents(name, tools)]
+        self._lexicon = Lexicon(self._tools)
         self._postings: defaultdict[str, list[int]] = defaultdict(list)
         self._named: defaultdict[str, list[str]] = defaultdict(list)
         for number, tool in enumerate(self._tools):
@@ -30,29 +31,26 @@ class Index:
 
     def search(self, query: str, limit: int) -> list[str]:
         """Up to `limit` "server/tool" ids, best first. Tools that the query names exactly lead."""
-        asked = concepts(query, self._postings)
+        asked = concepts(query, self._lexicon)
         weighted = [self._weigh_by_rarity(concept) for concept in asked]
         shortlist = self._shortlist(_merge(weighted), max(limit, _SHORTLIST_LENGTH))
         ranked = rank([self._tools[number] for number in shortlist], weighted, _merge(asked))
-        found = dict.fromkeys([*self._exact(query), *(tool.id for tool in ranked)])
+        found = dict.fromkeys([*self.named(query), *(tool.id for tool in ranked)])
         return list(found)[: max(limit, 0)]
 
-    def _exact(self, query: str) -> list[str]:
-        """Where names differ only in letter case, the one spelled as in the query goes first."""
+    def named(self, query: str) -> list[str]:
+        """The tools that the query names exactly. Letter case only decides their order."""
         ids = self._named.get(_fold(query), [])
         return sorted(ids, key=lambda found: (found != query, not found.endswith(query)))
 
     def _weigh_by_rarity(self, concept: Concept) -> Concept:
         """A synonym is pulled towards the commonest of its group: "fetch" says little more than "get"."""
         own, *stand_ins = concept
-        commonest = min(map(self._rarity, concept))
-        rarities = {term: (self._rarity(term) + commonest) / 2 for term in stand_ins}
-        rarities[own] = self._rarity(own)
+        rarity = self._lexicon.rarity
+        commonest = min(map(rarity, concept))
+        rarities = {term: (rarity(term) + commonest) / 2 for term in stand_ins}
+        rarities[own] = rarity(own)
         return {term: weight * rarities[term] for term, weight in concept.items() if term in self._postings}
-
-    def _rarity(self, term: str) -> float:
-        """BM25's inverse document frequency."""
-        return math.log((len(self._tools) + 1) / (len(self._postings.get(term, ())) + 0.5))
 
     def _shortlist(self, weights: dict[str, float], length: int) -> list[int]:
         scores: defaultdict[int, float] = defaultdict(float)
