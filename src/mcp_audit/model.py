@@ -186,6 +186,8 @@ class Endpoint:
     headers: Mapping[str, str] = field(repr=False)
     is_sse: bool = False
     oauth: OAuthClient = OAuthClient()
+    # Prints further headers as a JSON object.
+    headers_helper: Launch | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,6 +199,8 @@ class ServerSpec:
     target: Launch | Endpoint | None = field(default=None, repr=False)
     # Every value that the config supplied, by variable or header name.
     values: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # The environment variables that the entry refers to.
+    variables: frozenset[str] = frozenset()
     needs_consent: bool = False
     in_project: bool = False
     startup_seconds: float | None = None

@@ -98,15 +98,20 @@ class _Masker:
         return name + equals + self.hide(name, value)
 
 
-def describe(target: Launch | Endpoint) -> str:
-    """The command line or URL, safe to show."""
-    return _describe(target, _Masker([]))
+def masked_arguments(args: Sequence[str]) -> list[str]:
+    return _Masker([]).arguments(args)
+
+
+def masked_url(url: str) -> str:
+    return _Masker([]).url(url)
 
 
 def _describe(target: Launch | Endpoint, masker: _Masker) -> str:
-    if isinstance(target, Endpoint):
-        return masker.url(target.url if "://" in target.url else f"url://{target.url}").removeprefix("url://")
-    return " ".join(masker.arguments([target.command, *target.args]))
+    if isinstance(target, Launch):
+        return " ".join(masker.arguments([target.command, *target.args]))
+    url = masker.url(target.url if "://" in target.url else f"url://{target.url}").removeprefix("url://")
+    helper = target.headers_helper
+    return f"{url} with headers from: {_describe(helper, masker)}" if helper else url
 
 
 class Redactor:
@@ -119,11 +124,12 @@ class Redactor:
         """For errors and stderr: anything that came from the config, or merely looks like a secret."""
         values = {value for _, value in self._values if len(value) >= _SHORTEST_IN_ERRORS}
         text = _replace(text, _spellings(values))
-        text = _BEARER.sub(rf"\1 {MASK}", _Masker([]).url(text))
+        text = _BEARER.sub(rf"\1 {MASK}", masked_url(text))
         return re.sub(r"\S+", lambda word: _Masker([]).tokens(word[0]), text)
 
     def reach(self, target: Launch | Endpoint) -> str:
-        return _replace(describe(target), self._secrets)
+        """The command line or URL, safe to show."""
+        return _replace(_describe(target, _Masker([])), self._secrets)
 
     def listing(self, value: Any) -> Any:
         """For tools and instructions, which are counted: only values that are plainly secrets."""

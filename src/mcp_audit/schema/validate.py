@@ -24,7 +24,9 @@ def metaschema_fault(schema: Json) -> str | None:
         error = next(iter(_metaschema().iter_errors(without(schema, "$schema"))), None)
     except ValueError:  # too deep for the library, or a lone surrogate: no verdict
         return None
-    return error and "/".join(["schema", *map(str, error.instance_path)]) + f" must {_expectation(error)}"
+    if error is None:
+        return None
+    return "/".join(["schema", *map(str, error.instance_path)]) + f" must {_expectation(error)}"
 
 
 @cache

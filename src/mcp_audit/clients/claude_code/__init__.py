@@ -8,7 +8,7 @@ from mcp_audit.clients.base import EAGER, Client, Loading, Mode, Setup, name_lin
 from mcp_audit.clients.claude_code import settings, texts, tools
 from mcp_audit.clients.collisions import keep_one_per_name
 from mcp_audit.clients.javascript import declares_resources, locale_order
-from mcp_audit.clients.payload import Cut, Offer, Passage, Payload, Problem
+from mcp_audit.clients.payload import Cut, Offer, Payload, Problem
 from mcp_audit.model import Server
 from mcp_audit.text import identifier
 from mcp_audit.tokens.counter import Counter, FixedText

@@ -1,0 +1,1 @@
+"""Finding, reading and editing the configs of MCP clients."""

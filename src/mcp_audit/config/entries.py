@@ -1,0 +1,103 @@
+"""The server entries of a config file, before anything is made of them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from mcp_audit import limits
+from mcp_audit.config.dialects import Dialect, Keys, is_bare_map
+from mcp_audit.config.machine import Machine
+from mcp_audit.config.variables import Syntax
+from mcp_audit.errors import AuditError
+from mcp_audit.model import Json, dig, mapping, sequence, string
+
+# Goose lists its own parts among its servers.
+_NOT_SERVERS = ("builtin", "platform", "frontend", "inline_python")
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    raw: Any = field(repr=False)
+    file: Path
+    # The keys that lead to it in the file.
+    path: Keys
+    root: Path
+    in_project: bool
+    folders: Mapping[str, str] = field(default_factory=dict)
+    input_defaults: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # Set where a client reads another client's file, in that file's spelling.
+    syntax: Syntax | None = None
+
+
+def read_entries(dialect: Dialect, machine: Machine, file: Path, root: Path, in_project: bool) -> list[Entry]:
+    document = machine.load(file)
+    if not isinstance(document, dict):
+        raise AuditError(
+            f"{file} does not hold an object.", f'A config looks like {{"{dialect.maps[0][0]}": {{...}}}}.'
+        )
+    maps = [keys for keys in dialect.maps if dig(document, *keys) is not None]
+    if not maps and file.suffix == ".json" and dialect.client in ("claude-code", "copilot-cli", "api"):
+        maps = [()] if is_bare_map(document) and file.name != ".claude.json" else []
+    template = Entry("", None, file, (), root, in_project, _folders(file, root))
+    return [
+        entry for keys in maps for entry in entries_at(document, keys, template) if entry.path not in maps
+    ]
+
+
+def entries_at(document: Json, keys: Keys, template: Entry) -> Iterator[Entry]:
+    servers = dig(document, *keys) or {}
+    if isinstance(servers, list):
+        servers = {
+            string(dig(raw, "name") or dig(raw, "uses")) or f"#{at}": raw for at, raw in enumerate(servers, 1)
+        }
+    if not isinstance(servers, dict):
+        raise AuditError(
+            f"{template.file}: {'.'.join(keys)} is not a map of servers.",
+            "Give each server a name and an entry.",
+        )
+    if len(servers) > limits.SERVERS or limits.nests_too_deep(servers):
+        raise AuditError(
+            f"{template.file} is past the limit of {limits.SERVERS:,} servers or {limits.NESTING} levels of nesting.",
+            "Check that it is a client config, or split it.",
+        )
+    defaults = _input_defaults(dig(document, *keys[:-1], "inputs"))
+    for name, raw in servers.items():
+        is_remark = isinstance(raw, str) and str(name).startswith(("//", "_", "#", "$"))
+        if not is_remark and dig(raw, "type") not in _NOT_SERVERS:
+            yield replace(template, name=str(name), raw=raw, path=(*keys, str(name)), input_defaults=defaults)
+
+
+def _input_defaults(inputs: Any) -> dict[str, str]:
+    return {
+        string(each.get("id")): str(each["default"])
+        for each in map(mapping, sequence(inputs))
+        if "default" in each
+    }
+
+
+def _folders(file: Path, root: Path) -> dict[str, str]:
+    if file.name == "gemini-extension.json":
+        return {"extensionPath": str(file.parent), "workspacePath": str(root), "/": "/"}
+    plugin = file.parent.parent if file.parent.name == ".claude-plugin" else file.parent
+    return {"CLAUDE_PLUGIN_ROOT": str(plugin)} if file.name in (".mcp.json", "plugin.json") else {}
+
+
+def layered(dialect: Dialect, entries: Iterable[Entry]) -> list[Entry]:
+    """One entry per name, from entries in rising precedence."""
+    winners: dict[str, Entry] = {}
+    for entry in entries:
+        below = winners.get(entry.name)
+        if below and dialect.merges:
+            entry = replace(
+                entry, raw=_merged(below.raw, entry.raw), in_project=below.in_project or entry.in_project
+            )
+        winners[entry.name] = entry
+    return list(winners.values())
+
+
+def _merged(below: Any, above: Any) -> Any:
+    if not (isinstance(below, dict) and isinstance(above, dict)):
+        return above
+    return below | {key: _merged(below.get(key), value) for key, value in above.items()}

@@ -1,0 +1,1 @@
+"""Talking to servers. Only `processes` is light: the rest imports the SDK."""

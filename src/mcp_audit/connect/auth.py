@@ -1,0 +1,63 @@
+"""Our own OAuth sign-ins, kept by the SDK in a file that only the user can read."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mcp_audit.files import make_private, state_dir
+from mcp_audit.model import Endpoint
+
+if TYPE_CHECKING:
+    from mcp.client.oauth import AuthorizationHandler, UserAuth
+
+
+def _folder() -> Path:
+    return state_dir() / "sign-ins"
+
+
+async def stored_sign_in(endpoint: Endpoint) -> "UserAuth | None":
+    """Sends and refreshes stored tokens. It has no handler, so it can never open a browser."""
+    has_own_header = any(name.lower() == "authorization" for name in endpoint.headers)
+    if has_own_header or not _folder().is_dir():
+        return None
+    auth = _auth(endpoint, None)
+    return auth if await auth.get_tokens() else None
+
+
+async def browser_sign_in(endpoint: Endpoint) -> "UserAuth":
+    """Runs the authorization flow in a browser when the server asks for one."""
+    from mcp.client.oauth import authorize_in_browser
+
+    make_private(_folder())
+    return _auth(endpoint, authorize_in_browser)
+
+
+async def sign_out(endpoint: Endpoint) -> bool:
+    """Revoke and forget the tokens. False if there were none."""
+    if not _folder().is_dir() or not await (auth := _auth(endpoint, None)).get_tokens():
+        return False
+    await auth.delete_tokens()
+    return True
+
+
+def _auth(endpoint: Endpoint, handler: "AuthorizationHandler | None") -> "UserAuth":
+    from mcp.client.oauth import AuthContext, FileOAuthStore, OAuthApp, RegisteredClient, ServerSettings
+
+    declared = endpoint.oauth
+    store = FileOAuthStore(_folder(), encryption_key=None)
+
+    async def settings(context: AuthContext) -> ServerSettings:
+        client = None
+        if declared.client_id:
+            # The SDK ties a registered client to its issuer, which configs do not name.
+            discovery = (
+                await OAuthApp("mcp-audit", store=store).auth(endpoint.url, user_id="local").discover()
+            )
+            client = RegisteredClient(
+                issuer=discovery.authorization_server.issuer,
+                client_id=declared.client_id,
+                client_secret=declared.client_secret or None,
+            )
+        return ServerSettings(client=client, scopes=declared.scopes or None)
+
+    app = OAuthApp("mcp-audit", store=store, authorization_handler=handler, server_settings=settings)
+    return app.auth(endpoint.url, user_id="local")

@@ -1,0 +1,57 @@
+"""From whatever went wrong with a server to a status and a cause that is safe to show."""
+
+import re
+from dataclasses import replace
+
+import httpx2
+from mcp import MCPError
+
+from mcp_audit.connect.link import Link, ServerError
+from mcp_audit.model import Server, ServerSpec
+from mcp_audit.redact import Redactor
+from mcp_audit.text import excerpt
+
+_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_QUOTED_LINES = 8
+
+
+def failed(spec: ServerSpec, link: Link, error: BaseException) -> Server:
+    leaf = innermost(error)
+    failure = leaf if isinstance(leaf, ServerError) else link.diagnosis() or _translated(leaf)
+    redactor, status = Redactor(spec), failure.status
+    cause = excerpt(redactor.message(str(failure)[:20_000]), 400)
+    if unset := spec.server.unset_variables:
+        cause += f"; not set: {', '.join(unset)}"
+        status = "needs-input" if status == "needs-auth" else status
+    if quote := _quote(redactor.message(_COLOUR.sub("", link.last_words()))):
+        cause += f"; stderr: {quote}"
+    return replace(spec.server, status=status, error=cause)
+
+
+def innermost(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    cause = error.__cause__
+    return innermost(cause) if isinstance(error, MCPError) and cause is not None else error
+
+
+def _translated(error: BaseException) -> ServerError:
+    # By name, because importing the SDK's OAuth package would slow every scan.
+    if type(error).__name__ == "AuthorizationRequiredError":
+        return ServerError("its sign-in has expired", "needs-auth")
+    if isinstance(error, MCPError):
+        return ServerError(f"it answered with error {error.code}: {error.message}")
+    if isinstance(error, httpx2.LocalProtocolError | UnicodeEncodeError):
+        return ServerError("one of its headers holds a character that HTTP does not allow")
+    if isinstance(error, httpx2.TransportError):
+        return ServerError(f"it could not be reached: {error or type(error).__name__}")
+    if type(error).__name__ == "ValidationError":
+        return ServerError("its reply does not follow the protocol")
+    return ServerError(str(error) or type(error).__name__)
+
+
+def _quote(stderr: str) -> str:
+    """The last lines that say something: a stack trace's frames would push the message out."""
+    lines = [line.strip() for line in stderr.splitlines()]
+    telling = [line for line in lines if re.search(r"\w", line) and not line.startswith(("at ", 'File "'))]
+    return " | ".join(excerpt(line, 240) for line in telling[-_QUOTED_LINES:])

@@ -1,0 +1,35 @@
+"""What a transport gives the session, and what it can say about a failure."""
+
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Protocol
+
+from mcp_audit.model import Status, Transport
+
+Streams = tuple[Any, Any]
+
+
+class ServerError(Exception):
+    """Why a server could not be measured. The text may still hold secrets."""
+
+    def __init__(self, cause: str, status: Status = "failed") -> None:
+        super().__init__(cause)
+        self.status = status
+
+
+class Link(Protocol):
+    @property
+    def transport(self) -> Transport: ...
+
+    def open(self) -> AbstractAsyncContextManager[Streams]: ...
+
+    def prepare_second_try(self) -> bool:
+        """After a failed handshake: switch to the other way in, if the failure suggests one."""
+
+    def diagnosis(self) -> ServerError | None:
+        """What the transport knows that the SDK's error leaves out."""
+
+    def last_words(self) -> str:
+        """The end of what the server wrote on stderr."""
+
+    async def stop(self) -> None:
+        """End the server now, rather than with the run."""

@@ -1,0 +1,145 @@
+"""What the command line names, as sources: configs, snapshots, saved tool lists, commands and URLs."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mcp_audit import snapshot
+from mcp_audit.config import dialects, proxied
+from mcp_audit.config.entries import Entry
+from mcp_audit.config.loading import Source, policy_of, read_config, source_of
+from mcp_audit.config.machine import Machine
+from mcp_audit.config.policy import Policy
+from mcp_audit.config.specs import with_permissions
+from mcp_audit.config.targets import UnusableEntryError, split_command
+from mcp_audit.config.variables import Syntax
+from mcp_audit.errors import AuditError
+from mcp_audit.files import display
+from mcp_audit.model import Json, ServerSpec, Snapshot, dig, string
+
+SINGLE_SERVER = "server"
+
+
+def absolute(name: str | Path, machine: Machine) -> Path:
+    return Path(os.path.normpath(machine.cwd / Path(name).expanduser()))
+
+
+def read_source(name: str | Path, machine: Machine, client: str | None = None) -> list[Source]:
+    """Several only for a snapshot of several clients. `client` picks one of those."""
+    path = absolute(name, machine)
+    document = machine.load(path)
+    if snapshot.is_snapshot(document):
+        return [_saved(each, path) for each in entries_for(snapshot.load(document, path), client, path)]
+    if proxied.is_proxied_file(document):
+        return [_read_proxied(path, document, machine)]
+    if placed := dialects.by_path(path, machine):
+        return [read_config(path, *placed, machine)]
+    if not _has_servers(document) and (server := snapshot.load_tool_list(document, path)):
+        return [Source("api", (ServerSpec(server),), labels=(display(path),))]
+    if dialect := dialects.by_shape(document):
+        return [read_config(path, dialect, None, machine)]
+    raise AuditError(
+        f"{path} is not a client config, a snapshot or a tool list.",
+        'A config has a key such as "mcpServers"; a tool list is {"tools": [...]}.',
+    )
+
+
+def entries_for(saved: list[Snapshot], client: str | None, path: Path) -> list[Snapshot]:
+    matching = [each for each in saved if each.client == client]
+    if client and not matching and len(saved) > 1:
+        held = ", ".join(each.client for each in saved)
+        raise AuditError(
+            f"{path} holds several clients, and {client} is not one.", f"Use --client with one of: {held}."
+        )
+    return matching or saved
+
+
+def _has_servers(document: Any) -> bool:
+    return any(dig(document, key) is not None for key in ("mcpServers", "mcp_servers", "mcp"))
+
+
+def _saved(saved: Snapshot, path: Path) -> Source:
+    return Source(saved.client, tuple(map(ServerSpec, saved.servers)), saved.settings, (display(path),))
+
+
+def _read_proxied(path: Path, document: Json, machine: Machine) -> Source:
+    config = path.with_name(path.name.removesuffix(proxied.SUFFIX))
+    _, project = dialects.by_path(config, machine) or (None, None)
+    dialect, root = (
+        dialects.DIALECTS.get(string(document.get("client")), dialects.GENERIC),
+        project or machine.cwd,
+    )
+    entries = proxied.entries_in(path, Entry("", None, path, (), root, project is not None), machine)
+    rules = policy_of(dialect.client, machine, root, config if machine.exists(config) else None)
+    source = source_of(entries, dialect, rules, machine, root)
+    return replace(source, specs=tuple(replace(spec, needs_consent=False) for spec in source.specs))
+
+
+def command_source(line: str, machine: Machine, root: Path) -> Source:
+    try:
+        command, *args = split_command(line, machine.platform)
+    except (UnusableEntryError, ValueError) as error:
+        raise AuditError(
+            "--stdio needs a command, with its quotes closed.", 'Try --stdio "node server.js".'
+        ) from error
+    return _single({"command": [command], "args": args}, machine, root)
+
+
+def url_source(url: str, headers: Sequence[str], machine: Machine) -> Source:
+    if not re.match(r"https?://[^/]", url) or not all(":" in header for header in headers):
+        raise AuditError(
+            "--url needs an http or https URL.", 'Try --url https://HOST/mcp --header "Name: value".'
+        )
+    pairs = (header.split(":", 1) for header in headers)
+    entry = {"url": url, "headers": {name.strip(): value for name, value in pairs}}
+    return _single(entry, machine, machine.cwd)
+
+
+def _single(raw: Json, machine: Machine, root: Path) -> Source:
+    # The shell has expanded the variables already.
+    dialect = replace(dialects.GENERIC, syntax=Syntax.NONE, splits_command=False)
+    source = source_of([Entry(SINGLE_SERVER, raw, root, (), root, False)], dialect, Policy(), machine, root)
+    spec = replace(source.specs[0], server=replace(source.specs[0].server, file=None))
+    return Source("api", (spec,), labels=(spec.server.reach,), root=root)
+
+
+def for_client(source: Source, client: str | None, machine: Machine) -> Source:
+    """The same servers under another client's settings."""
+    if client is None or client == source.client:
+        return source
+    rules = policy_of(client, machine, source.root or machine.cwd)
+    specs = tuple(replace(spec, server=with_permissions(spec.server, rules)) for spec in source.specs)
+    return replace(source, client=client, specs=specs, settings=rules.settings)
+
+
+def one_per_client(sources: Iterable[Source]) -> list[Source]:
+    merged: dict[str, Source] = {}
+    for source in sources:
+        merged[source.client] = combined(merged[source.client], source) if source.client in merged else source
+    return list(merged.values())
+
+
+def combined(first: Source, second: Source) -> Source:
+    """Between two configs of one client, a name is one server and the project's wins. Otherwise both stay."""
+    specs = {spec.server.name: spec for spec in first.specs}
+    is_one_client = first.dialect is not None and first.dialect is second.dialect
+    for spec in second.specs:
+        name, rival = spec.server.name, specs.get(spec.server.name)
+        if rival and not (is_one_client or _is_same(rival, spec)):
+            name = next(
+                f"{name}-{number}" for number in range(2, len(specs) + 3) if f"{name}-{number}" not in specs
+            )
+            spec = replace(spec, server=replace(spec.server, name=name))
+        elif rival and rival.in_project and not spec.in_project:
+            continue
+        specs[name] = spec
+    return replace(
+        first, specs=tuple(specs.values()), labels=tuple(dict.fromkeys(first.labels + second.labels))
+    )
+
+
+def _is_same(one: ServerSpec, other: ServerSpec) -> bool:
+    return (one.server.reach, one.server.listing) == (other.server.reach, other.server.listing)
