@@ -1,0 +1,122 @@
+"""Adds up what the readers find, counting each call once however often it was copied."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from struct import Struct
+
+from mcp_audit.usage.catalog import Catalog, ToolKey
+from mcp_audit.usage.conversations import Evidence, Session, by_server, conversations, evidence
+
+_BUCKETS = 1 << 16
+_fingerprint = Struct("q").pack
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    calls: int
+    last_used: datetime | None
+    # Text that the model saw. Images and other binary blocks count for nothing.
+    result_characters: int
+
+
+@dataclass(frozen=True)
+class History:
+    # Only the tools that were called.
+    uses: Mapping[ToolKey, ToolUse]
+    overall: Evidence
+    # For every known server, only the conversations in which it was available.
+    by_server: Mapping[str, Evidence]
+    # Whether any call was parsed, built-in tools included. If not, usage is unknown rather than zero.
+    saw_calls: bool
+    files: int
+    unreadable_files: int
+
+
+@dataclass(slots=True)
+class Call:
+    id: str
+    # Empty for a tool that is built in or unknown.
+    tools: tuple[ToolKey, ...]
+    time: datetime | None
+    result_characters: int = 0
+
+
+@dataclass(slots=True)
+class _Tally:
+    calls: int = 0
+    last_used: datetime | None = None
+    result_characters: int = 0
+
+
+class _SeenIds:
+    """Eight bytes for an id, where a set takes over a hundred: a history can hold millions."""
+
+    def __init__(self) -> None:
+        self._buckets = [b""] * _BUCKETS
+
+    def add(self, call_id: str) -> bool:
+        """Whether the id is new. A call without an id always is."""
+        code = hash(call_id)
+        fingerprint, bucket = _fingerprint(code), self._buckets[code % _BUCKETS]
+        if bucket.find(fingerprint) >= 0:
+            return not call_id
+        self._buckets[code % _BUCKETS] = bucket + fingerprint
+        return True
+
+
+class Ledger:
+    def __init__(self, catalog: Catalog, since: datetime | None) -> None:
+        self.catalog = catalog
+        self.since = since
+        self.saw_calls = False
+        self.files = 0
+        self.unreadable_files = 0
+        self._sessions: list[Session] = []
+        self._tallies: dict[ToolKey, _Tally] = defaultdict(_Tally)
+        self._counted = _SeenIds()
+        # Kept apart, because the first copy of a call may have been written before its result came.
+        self._measured = _SeenIds()
+
+    def new_session(self, *ids: str) -> Session:
+        self._sessions.append(Session(set(filter(None, ids))))
+        return self._sessions[-1]
+
+    def add(self, session: Session, call: Call) -> None:
+        time = call.time
+        is_recent = time is None or self.since is None or time >= self.since
+        if is_recent:
+            self.saw_calls = True
+        if not call.tools:
+            return
+        session.note_time(time)
+        # Old calls are remembered too: a fork may replay them under a new time.
+        is_new = self._counted.add(call.id)
+        is_new_result = call.result_characters > 0 and self._measured.add(call.id)
+        for tool in call.tools:
+            session.called.add(tool[0])
+            if is_recent and is_new:
+                tally = self._tallies[tool]
+                tally.calls += 1
+                if time and (tally.last_used is None or time > tally.last_used):
+                    tally.last_used = time
+            if is_recent and is_new_result:
+                self._tallies[tool].result_characters += call.result_characters
+
+    def history(self, projects: Mapping[str, Path]) -> History:
+        found = conversations(self._sessions, self.since)
+        available = by_server(found, self.catalog.servers, projects)
+        return History(
+            uses={
+                tool: ToolUse(tally.calls, tally.last_used, tally.result_characters)
+                for tool, tally in self._tallies.items()
+                if tally.calls
+            },
+            overall=evidence(found, self.since),
+            by_server={server: evidence(each, self.since) for server, each in available.items()},
+            saw_calls=self.saw_calls,
+            files=self.files,
+            unreadable_files=self.unreadable_files,
+        )
