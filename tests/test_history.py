@@ -36,6 +36,14 @@ def read(home, client, tools=(FIND, PLAN), projects=None, since=None):
     return read_history(client, Machine(home=home, cwd=home, env={}), known, projects or {}, since)
 
 
+def read_with_peak_memory(home, client):
+    tracemalloc.start()
+    try:
+        return read(home, client), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
 def write(path, *records):
     path.parent.mkdir(parents=True, exist_ok=True)
     lines = (each if isinstance(each, bytes) else json.dumps(each).encode() for each in records)
@@ -261,10 +269,7 @@ def test_a_line_over_the_limit_is_not_held(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "HISTORY_LINE_BYTES", limits.MIB)
     huge = claude_call("c1", arguments="x" * 20 * limits.MIB)
     write(tmp_path / CLAUDE / "a.jsonl", huge, claude_call("c2"), claude_result("c2", "x" * 900_000), huge)
-    tracemalloc.start()
-    history = read(tmp_path, "claude-code")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    history, peak = read_with_peak_memory(tmp_path, "claude-code")
     assert history.uses == {FIND: ToolUse(1, day(1), 900_000)}
     assert peak < 10 * limits.MIB
 
@@ -389,3 +394,11 @@ def test_benchmark_history_is_readable(tmp_path, client):
     write_history(tmp_path, client, 1)
     tools = [(tool.server, tool.name) for tool in TRACKER_TOOLS]
     assert set(read(tmp_path, client, tools).uses) == set(tools)
+
+
+def test_codex_compacted_history_is_not_parsed(tmp_path):
+    compacted = codex("compacted", replacement_history=[codex_item("c2")] * 20_000)
+    path = rollout(tmp_path, "t1", compacted, codex_item("c1"))
+    history, peak = read_with_peak_memory(tmp_path, "codex")
+    assert calls(history) == {FIND: 1}
+    assert peak < 3 * path.stat().st_size

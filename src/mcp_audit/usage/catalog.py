@@ -35,13 +35,15 @@ class Catalog:
         """The tools that a call counts for."""
         if not isinstance(name, str):
             return ()
-        return self._with_proxied(self._by_logged_name.get(name, ()), name, arguments)
+        tools = self._by_logged_name.get(name, ())
+        return self._with_target(tools, arguments) if name.endswith(_PROXY_TOOLS) else tools
 
     def by_server_and_name(self, server: Any, name: Any, arguments: Any) -> tuple[ToolKey, ...]:
         if not isinstance(server, str) or not isinstance(name, str):
             return ()
         tool = self._by_path.get(f"{server}/{name}")
-        return self._with_proxied((tool,) if tool else (), name, arguments)
+        tools = (tool,) if tool else ()
+        return self._with_target(tools, arguments) if name.endswith(_PROXY_TOOLS) else tools
 
     def servers_of(self, logged_names: Iterable[Any]) -> set[str]:
         return {server for name in logged_names for server, _ in self._by_logged_name.get(string(name), ())}
@@ -52,9 +54,8 @@ class Catalog:
             self._servers_by_namespace[namespace] = self.servers_of(names)
         return self._servers_by_namespace[namespace]
 
-    def _with_proxied(self, tools: tuple[ToolKey, ...], name: str, arguments: Any) -> tuple[ToolKey, ...]:
-        if not name.endswith(_PROXY_TOOLS):
-            return tools
+    def _with_target(self, tools: tuple[ToolKey, ...], arguments: Any) -> tuple[ToolKey, ...]:
+        """A call through our proxy also counts for the tool that it names."""
         if isinstance(arguments, str):
             arguments = parse_object(arguments)
         target = self._by_path.get(string(dig(arguments, "name")))

@@ -18,6 +18,9 @@ from mcp_audit.usage.transcript import Transcript
 from mcp_audit.usage.values import moment, text_length
 
 _MCP_CALL_OR_OFFER = re.compile(rb'"(?:mcp_|McpToolCall"|world_state")')
+# Such a record repeats the whole history, which takes many times its size in memory once parsed.
+_COMPACTED = re.compile(rb'\{[^{]*"type": ?"compacted"')
+_LONG_LINE_BYTES = 64 * 1024
 _SCRIPT_CALL_PREFIX = "exec-"
 
 
@@ -59,8 +62,8 @@ def _spawning_thread(meta: Any) -> str:
     return string(dig(meta, "source", "subagent", "thread_spawn", "parent_thread_id"))
 
 
-def _name_prefix(namespace: str) -> str:
-    return namespace.rstrip("_") + "__" if namespace else ""
+def _name_prefix(namespace: Any) -> str:
+    return namespace.rstrip("_") + "__" if namespace and isinstance(namespace, str) else ""
 
 
 class _CodexTranscript(Transcript):
@@ -73,6 +76,8 @@ class _CodexTranscript(Transcript):
         self._share_script_output(0)
 
     def is_wanted(self, line: bytes) -> bool:
+        if len(line) > _LONG_LINE_BYTES and _COMPACTED.match(line):
+            return False
         return bool(
             _MCP_CALL_OR_OFFER.search(line)
             or ((self.waiting or self._script_calls) and b'_call_output"' in line)
@@ -100,7 +105,7 @@ class _CodexTranscript(Transcript):
                 self.take_result(payload.get("call_id"), payload.get("output"))
                 self._share_script_output(text_length(payload.get("output")))
             case None if record.get("type") == "world_state":
-                for namespace in mapping(dig(payload, "state", "tools")):
+                for namespace in filter(None, mapping(dig(payload, "state", "tools"))):
                     self.session.note_offer(self.catalog.servers_in(_name_prefix(namespace)))
 
     def _identify(self, meta: Json) -> None:
@@ -111,7 +116,7 @@ class _CodexTranscript(Transcript):
         self.session.folder = string(meta.get("cwd"))
 
     def _take_function_call(self, payload: Json, timestamp: Any) -> None:
-        name = _name_prefix(string(payload.get("namespace"))) + string(payload.get("name"))
+        name = _name_prefix(payload.get("namespace")) + string(payload.get("name"))
         tools = self.catalog.by_logged_name(name, payload.get("arguments"))
         self.await_result(Call(string(payload.get("call_id")), tools, moment(timestamp)))
 

@@ -11,6 +11,7 @@ from mcp_audit.usage.catalog import Catalog, ToolKey
 from mcp_audit.usage.conversations import Evidence, Session, by_server, conversations, evidence
 
 _BUCKETS = 1 << 16
+_MEASURED, _UNMEASURED = b"+", b"-"
 _fingerprint = Struct("q").pack
 
 
@@ -51,20 +52,24 @@ class _Tally:
     result_characters: int = 0
 
 
-class _SeenIds:
-    """Eight bytes for an id, where a set takes over a hundred: a history can hold millions."""
+class _SeenCalls:
+    """Nine bytes for a call, where a set of ids takes over a hundred: a history can hold millions."""
 
     def __init__(self) -> None:
         self._buckets = [b""] * _BUCKETS
 
-    def add(self, call_id: str) -> bool:
-        """Whether the id is new. A call without an id always is."""
-        code = hash(call_id)
+    def add(self, call: Call) -> tuple[bool, bool]:
+        """Whether the call is new, and whether its result is: a first copy may have had none yet."""
+        if not call.id:
+            return True, True
+        code = hash(call.id)
         fingerprint, bucket = _fingerprint(code), self._buckets[code % _BUCKETS]
-        if bucket.find(fingerprint) >= 0:
-            return not call_id
-        self._buckets[code % _BUCKETS] = bucket + fingerprint
-        return True
+        is_new = bucket.find(fingerprint) < 0
+        if not is_new and (not call.result_characters or fingerprint + _MEASURED in bucket):
+            return False, False
+        state = _MEASURED if call.result_characters else _UNMEASURED
+        self._buckets[code % _BUCKETS] = bucket + (fingerprint + state)
+        return is_new, True
 
 
 class Ledger:
@@ -76,9 +81,7 @@ class Ledger:
         self.unreadable_files = 0
         self._sessions: list[Session] = []
         self._tallies: dict[ToolKey, _Tally] = defaultdict(_Tally)
-        self._counted = _SeenIds()
-        # Kept apart, because the first copy of a call may have been written before its result came.
-        self._measured = _SeenIds()
+        self._seen = _SeenCalls()
 
     def new_session(self, *ids: str) -> Session:
         self._sessions.append(Session(set(filter(None, ids))))
@@ -93,17 +96,18 @@ class Ledger:
             return
         session.note_time(time)
         # Old calls are remembered too: a fork may replay them under a new time.
-        is_new = self._counted.add(call.id)
-        is_new_result = call.result_characters > 0 and self._measured.add(call.id)
+        is_new, is_new_result = self._seen.add(call)
         for tool in call.tools:
             session.called.add(tool[0])
-            if is_recent and is_new:
-                tally = self._tallies[tool]
+            if not is_recent:
+                continue
+            tally = self._tallies[tool]
+            if is_new_result:
+                tally.result_characters += call.result_characters
+            if is_new:
                 tally.calls += 1
                 if time and (tally.last_used is None or time > tally.last_used):
                     tally.last_used = time
-            if is_recent and is_new_result:
-                self._tallies[tool].result_characters += call.result_characters
 
     def history(self, projects: Mapping[str, Path]) -> History:
         found = conversations(self._sessions, self.since)

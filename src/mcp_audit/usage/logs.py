@@ -74,7 +74,9 @@ def records(path: Path, session: Session, is_wanted: Callable[[bytes], object]) 
 
 
 def _first_time(lines: Iterable[bytes]) -> datetime | None:
-    times = (moment(parse_object(line).get("timestamp")) for line in lines if b'"timestamp"' in line)
+    # A huge line is not worth parsing for a time that its neighbours also give.
+    dated = (line for line in lines if len(line) < _BLOCK_BYTES and b'"timestamp"' in line)
+    times = (moment(parse_object(line).get("timestamp")) for line in dated)
     return next(filter(None, times), None)
 
 

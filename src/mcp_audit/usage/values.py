@@ -12,7 +12,7 @@ from mcp_audit.model import Json, dig, string
 def parse_object(data: bytes | str) -> Json:
     """Empty for anything but a whole JSON object."""
     try:
-        value = from_json(data)  # twice as fast as the standard parser
+        value = from_json(data, cache_strings="keys")  # twice as fast as the standard parser
     except (ValueError, TypeError):
         value = _parse_leniently(data)
     return value if isinstance(value, dict) else {}
