@@ -120,13 +120,17 @@ class Cost:
         return self._loading(len(self.tools))
 
     @property
+    def own_loading(self) -> Loading:
+        """What the client does with this user's settings, whatever `--mode` says."""
+        return self.meter.client.loading(self.meter.setup, len(self.tools))
+
+    @property
     def mode(self) -> Mode:
         return self.loading.mode
 
     @property
     def auto_mode(self) -> Mode:
-        own = self.meter.client.loading(self.meter.setup, len(self.tools)).mode
-        return next((mode for mode in (self.mode, own) if mode.kind == "auto"), AUTO)
+        return next((mode for mode in (self.mode, self.own_loading.mode) if mode.kind == "auto"), AUTO)
 
     @property
     def up_front(self) -> Bill:
@@ -165,20 +169,15 @@ class Cost:
         deferrable = self.deferrable_tokens - before.deferrable_tokens + after.deferrable_tokens
         if self._defers(mode, deferrable) != self.defers(self.mode):
             # The change moves every server across the threshold.
-            whole = self.meter.cost([*(server for server in self.servers if server not in old), *new])
+            names = {server.name for server in old}
+            whole = self.meter.cost([*(server for server in self.servers if server.name not in names), *new])
             return Saving(self.up_front.total - whole.up_front.total, loaded)
-        return Saving(
-            before.deferred.total - after.deferred.total if self.defers(self.mode) else loaded, loaded
-        )
+        return Saving(before.deferred.total - after.deferred.total if self.defers(self.mode) else loaded, loaded)
 
     def _loading(self, tool_count: int) -> Loading:
         own = self.meter.client.loading(self.meter.setup, tool_count)
         chosen = self.meter.choices.mode
-        return (
-            own
-            if chosen in (None, own.mode)
-            else Loading(chosen or own.mode, "chosen with --mode", own.remedy)
-        )
+        return own if chosen in (None, own.mode) else Loading(chosen or own.mode, "chosen with --mode", own.remedy)
 
     def _defers(self, mode: Mode, deferrable_tokens: int) -> bool:
         if mode.kind != "auto":

@@ -10,7 +10,6 @@ class Exit(IntEnum):
     INCOMPLETE = 3
     BUG = 70
     INTERRUPTED = 130
-    PIPE_CLOSED = 141
 
 
 class AuditError(Exception):

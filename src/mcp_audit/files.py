@@ -29,9 +29,7 @@ def decode(data: bytes, path: Path) -> str:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise AuditError(
-            f"{path}, line {line}: this is not UTF-8 text.", "Save the file as UTF-8."
-        ) from error
+        raise AuditError(f"{path}, line {line}: this is not UTF-8 text.", "Save the file as UTF-8.") from error
 
 
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:

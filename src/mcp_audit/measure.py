@@ -36,17 +36,13 @@ def unmeasured(sources: Sequence[Source]) -> list[Snapshot]:
     return [_snapshot(source, lambda spec: spec.server) for source in sources]
 
 
-def measure(
-    sources: Sequence[Source], timeout: float | None, progress: Progress | None = None
-) -> list[Snapshot]:
+def measure(sources: Sequence[Source], timeout: float | None, progress: Progress | None = None) -> list[Snapshot]:
     live = {spec: source for source in sources for spec in all_specs(source) if spec.target}
     if not live:
         return unmeasured(sources)
     keys = {spec: key for source in sources for spec, key in _sharing_keys(source)}
     distinct = {key: spec for spec, key in reversed(keys.items())}
-    found = _list_all(
-        {spec: live[spec] for spec in reversed(distinct.values())}, timeout, progress or Progress()
-    )
+    found = _list_all({spec: live[spec] for spec in reversed(distinct.values())}, timeout, progress or Progress())
 
     def result(spec: ServerSpec) -> Server:
         if spec not in keys:
@@ -83,9 +79,7 @@ def _sharing_keys(source: Source) -> Iterator[tuple[ServerSpec, tuple[str, int]]
             yield spec, (key, repeats[key])
 
 
-def _list_all(
-    specs: dict[ServerSpec, Source], timeout: float | None, progress: Progress
-) -> dict[ServerSpec, Server]:
+def _list_all(specs: dict[ServerSpec, Source], timeout: float | None, progress: Progress) -> dict[ServerSpec, Server]:
     waiting = {spec: spec.server.name for spec in specs}
     with Processes() as processes:
         # The SDK takes as long to import as most servers take to start, so they start first.

@@ -87,8 +87,7 @@ class _Masker:
             login = self.hide("password", login) + "@"
         # Some services put the key in the path.
         path = "/".join(
-            self.hide("token", part) if len(part) > 15 or _TOKEN.search(part) else part
-            for part in path.split("/")
+            self.hide("token", part) if len(part) > 15 or _TOKEN.search(part) else part for part in path.split("/")
         )
         query = re.sub(r"(?<=[?#&;])(?:([^=&;#]*)(=))?([^&;#]*)", self._parameter, query)
         return scheme + login + host + path + query
@@ -142,9 +141,7 @@ class Redactor:
     @cached_property
     def _secrets(self) -> list[str]:
         return _spellings(
-            value
-            for name, value in self._values
-            if len(value) >= _SHORTEST_IN_LISTINGS and _is_secret(name, value)
+            value for name, value in self._values if len(value) >= _SHORTEST_IN_LISTINGS and _is_secret(name, value)
         )
 
     @cached_property
@@ -174,7 +171,7 @@ def _parts(name: str, value: str) -> Iterator[tuple[str, str]]:
         yield from _parts(key, quoted)
     if len(pieces := re.split(r"[\s;,=:'\"]+", value)) > 1:
         owner = name if SECRET_NAME.search(name) else value.partition(":")[0]
-        yield from ((owner, piece) for piece in pieces if _SHORTEST_IN_LISTINGS <= len(piece))
+        yield from ((owner, piece) for piece in pieces if len(piece) >= _SHORTEST_IN_LISTINGS)
         yield owner, pieces[-1]
 
 

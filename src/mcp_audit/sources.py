@@ -66,7 +66,7 @@ def _saved(saved: Snapshot, path: Path) -> Source:
 
 
 def _read_proxied(path: Path, document: Json, machine: Machine) -> Source:
-    config = path.with_name(path.name.removesuffix(proxied.SUFFIX))
+    config = proxied.config_of(path)
     _, project = dialects.by_path(config, machine) or (None, None)
     dialect, root = (
         dialects.DIALECTS.get(string(document.get("client")), dialects.GENERIC),
@@ -78,27 +78,24 @@ def _read_proxied(path: Path, document: Json, machine: Machine) -> Source:
     return replace(source, specs=tuple(replace(spec, needs_consent=False) for spec in source.specs))
 
 
-def command_source(line: str, machine: Machine, root: Path) -> Source:
+def command_source(line: str, machine: Machine) -> Source:
     try:
         command, *args = split_command(line, machine.platform)
     except (UnusableEntryError, ValueError) as error:
-        raise AuditError(
-            "--stdio needs a command, with its quotes closed.", 'Try --stdio "node server.js".'
-        ) from error
-    return _single({"command": [command], "args": args}, machine, root)
+        raise AuditError("--stdio needs a command, with its quotes closed.", 'Try --stdio "node server.js".') from error
+    return _single({"command": [command], "args": args}, machine)
 
 
 def url_source(url: str, headers: Sequence[str], machine: Machine) -> Source:
     if not re.match(r"https?://[^/]", url) or not all(":" in header for header in headers):
-        raise AuditError(
-            "--url needs an http or https URL.", 'Try --url https://HOST/mcp --header "Name: value".'
-        )
+        raise AuditError("--url needs an http or https URL.", 'Try --url https://HOST/mcp --header "Name: value".')
     pairs = (header.split(":", 1) for header in headers)
     entry = {"url": url, "headers": {name.strip(): value for name, value in pairs}}
-    return _single(entry, machine, machine.cwd)
+    return _single(entry, machine)
 
 
-def _single(raw: Json, machine: Machine, root: Path) -> Source:
+def _single(raw: Json, machine: Machine) -> Source:
+    root = machine.cwd
     # The shell has expanded the variables already.
     dialect = replace(dialects.GENERIC, syntax=Syntax.NONE, splits_command=False)
     source = source_of([Entry(SINGLE_SERVER, raw, root, (), root, False)], dialect, Policy(), machine, root)
@@ -129,16 +126,12 @@ def combined(first: Source, second: Source) -> Source:
     for spec in second.specs:
         name, rival = spec.server.name, specs.get(spec.server.name)
         if rival and not (is_one_client or _is_same(rival, spec)):
-            name = next(
-                f"{name}-{number}" for number in range(2, len(specs) + 3) if f"{name}-{number}" not in specs
-            )
+            name = next(f"{name}-{number}" for number in range(2, len(specs) + 3) if f"{name}-{number}" not in specs)
             spec = replace(spec, server=replace(spec.server, name=name))
         elif rival and rival.in_project and not spec.in_project:
             continue
         specs[name] = spec
-    return replace(
-        first, specs=tuple(specs.values()), labels=tuple(dict.fromkeys(first.labels + second.labels))
-    )
+    return replace(first, specs=tuple(specs.values()), labels=tuple(dict.fromkeys(first.labels + second.labels)))
 
 
 def _is_same(one: ServerSpec, other: ServerSpec) -> bool:

@@ -7,7 +7,9 @@ from typing import Any
 _NOT_IDENTIFIER = re.compile(r"[^A-Za-z0-9_-]")
 # Controls, line and paragraph separators, bidirectional overrides and lone surrogates.
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_NOT_PRINTABLE_IN_JSON = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# CI runners act on ##[command] anywhere in a line.
+_LOG_COMMAND = re.compile(r"#(?=#(?:vso|teamcity)?\[)")
+_NOT_PRINTABLE_IN_JSON = re.compile(f"[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]|{_LOG_COMMAND.pattern}")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 
@@ -36,8 +38,8 @@ def name_words(name: str) -> list[str]:
 
 
 def inert(text: str) -> str:
-    """One line that cannot move the cursor, recolour the terminal or reorder its neighbours."""
-    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
+    """One line that cannot steer the terminal or a CI runner, or reorder its neighbours."""
+    return _LOG_COMMAND.sub("#\u200b", _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text))
 
 
 def excerpt(text: str, length: int) -> str:

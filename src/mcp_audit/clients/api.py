@@ -38,9 +38,7 @@ class Api(Client):
     def present(self, server: Server, setup: Setup) -> Offer:
         kept = server.options.get("keep", ())
         tools = super().present(server, setup).tools
-        return Offer(
-            server, tuple(replace(tool, is_pinned=True) if tool.name in kept else tool for tool in tools)
-        )
+        return Offer(server, tuple(replace(tool, is_pinned=True) if tool.name in kept else tool for tool in tools))
 
     def payload(self, offers: Sequence[Offer], setup: Setup, defers: bool) -> Payload:
         model = setup.model

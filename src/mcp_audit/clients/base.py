@@ -30,9 +30,7 @@ class Mode:
             return EAGER if name == "eager" else DEFERRED
         if (match := re.fullmatch(r"auto(?::([0-9]{1,3})%?)?", name)) and int(match[1] or 0) <= 100:
             return cls("auto", int(match[1] or 10))
-        raise AuditError(
-            f"Unknown mode: {text}.", "Use eager, deferred, auto, or auto:N with N from 0 to 100."
-        )
+        raise AuditError(f"Unknown mode: {text}.", "Use eager, deferred, auto, or auto:N with N from 0 to 100.")
 
 
 EAGER, DEFERRED, AUTO = Mode("eager"), Mode("deferred"), Mode("auto")

@@ -26,9 +26,7 @@ class VsCode(Client):
     def present(self, server: Server, setup: Setup) -> Offer:
         prefix = f"mcp_{re.sub(r'[^a-z0-9_-]+', '_', server.name.lower())}"[:17] + "_"
         tools = (unchanged(server, raw, prefix + tool_name(raw)) for raw in server.listing.tools)
-        return Offer(
-            server, tuple(self._normalised(tool, setup) for tool in tools), server.listing.instructions
-        )
+        return Offer(server, tuple(self._normalised(tool, setup) for tool in tools), server.listing.instructions)
 
     def _normalised(self, tool: Tool, setup: Setup) -> Tool:
         is_gpt_4 = setup.model.family == "openai" and setup.model.version[0] == 4

@@ -22,18 +22,14 @@ _ADDED_PARAMETER = {
         "output of previous tools.",
     }
 }
-_UNREAD = Problem(
-    "pages-unread", "only the first page of tools/list is read", "Return every tool on one page."
-)
+_UNREAD = Problem("pages-unread", "only the first page of tools/list is read", "Return every tool on one page.")
 
 
 class GeminiCli(Client):
     def present(self, server: Server, setup: Setup) -> Offer:
         first, *rest = server.listing.pages or ((),)
         unread = (_present(server, raw).dropped(_UNREAD) for page in rest for raw in page)
-        offer = Offer(
-            server, (*(_present(server, raw) for raw in first), *unread), server.listing.instructions
-        )
+        offer = Offer(server, (*(_present(server, raw) for raw in first), *unread), server.listing.instructions)
         flaw = javascript.fatal_flaw(first)
         return offer.lost_to(flaw) if flaw else offer
 
@@ -41,14 +37,10 @@ class GeminiCli(Client):
         return keep_one_per_name(offers, last_wins=True)
 
     def payload(self, offers: Sequence[Offer], setup: Setup, defers: bool) -> Payload:
-        loaded, deferred = split(
-            sorted(offers, key=lambda offer: javascript.locale_order(offer.name)), defers
-        )
+        loaded, deferred = split(sorted(offers, key=lambda offer: javascript.locale_order(offer.name)), defers)
         texts = [[_instructions(offer)] for offer in offers if offer.instructions]
         fixed = [_RESOURCE_TOOLS] if any(offer.server.listing.lists_resources for offer in offers) else []
-        return Payload(
-            [wire.gemini(tool) for tool in loaded], loaded, [*texts, name_lines(deferred)], fixed=fixed
-        )
+        return Payload([wire.gemini(tool) for tool in loaded], loaded, [*texts, name_lines(deferred)], fixed=fixed)
 
 
 def _present(server: Server, raw: Json) -> Tool:
@@ -61,9 +53,7 @@ def _present(server: Server, raw: Json) -> Tool:
         return tool
     alias = f"{name[:30]}...{name[-30:]}"
     fix = f"Shorten the tool's or the server's name by {len(name) - _NAME_LIMIT}."
-    return replace(
-        tool, alias=alias, problem=Problem("name-too-long", f"its name is shortened to {alias}", fix)
-    )
+    return replace(tool, alias=alias, problem=Problem("name-too-long", f"its name is shortened to {alias}", fix))
 
 
 def _nullable(node: Json) -> Json:

@@ -8,9 +8,7 @@ from mcp_audit.schema.walk import with_first
 
 _SAFE_INTEGER = 2**53
 _PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
-_COLLATION = str.maketrans(
-    {mark: chr(rank - len(_PUNCTUATION) + ord("0")) for rank, mark in enumerate(_PUNCTUATION)}
-)
+_COLLATION = str.maketrans({mark: chr(rank - len(_PUNCTUATION) + ord("0")) for rank, mark in enumerate(_PUNCTUATION)})
 
 
 def locale_order(name: str) -> tuple[str, str]:
@@ -46,9 +44,7 @@ def fatal_flaw(tools: tuple[Json, ...]) -> Problem | None:
 
 def takes_server_down(raw: Json, flaw: str, fix: str) -> Problem:
     name = tool_name(raw)
-    return Problem(
-        "server-dropped", f"{name or 'one tool'} {flaw}, which loses every tool of the server", fix, name
-    )
+    return Problem("server-dropped", f"{name or 'one tool'} {flaw}, which loses every tool of the server", fix, name)
 
 
 def _flaw(raw: Json) -> tuple[str, str] | None:

@@ -63,10 +63,12 @@ class Tool:
         return not self.is_hidden and self.drop is None
 
     @property
-    def sent_name(self) -> str | None:
-        if not self.is_sent:
-            return None
+    def full_name(self) -> str:
         return f"{self.namespace}__{self.alias}" if self.namespace else self.alias
+
+    @property
+    def sent_name(self) -> str | None:
+        return self.full_name if self.is_sent else None
 
     def dropped(self, problem: Problem) -> "Tool":
         return replace(self, drop=problem) if self.is_sent else self

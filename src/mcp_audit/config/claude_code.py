@@ -32,9 +32,7 @@ def settings_files(machine: Machine, root: Path) -> list[Path]:
     """In rising precedence."""
     local = machine.find(LOCAL_SETTINGS, root) if machine.is_personal else []
     managed = machine.find("{claude_system}/managed-settings.json")
-    return list(
-        dict.fromkeys([*machine.find(USER_SETTINGS), *machine.find(PROJECT_SETTINGS, root), *local, *managed])
-    )
+    return list(dict.fromkeys([*machine.find(USER_SETTINGS), *machine.find(PROJECT_SETTINGS, root), *local, *managed]))
 
 
 def _project_keys(state: Json, root: Path) -> tuple[str, str]:
@@ -54,9 +52,7 @@ def discover(machine: Machine, policy: Policy) -> list[Entry]:
     for managed in machine.find("{claude_system}/managed-mcp.json"):
         return read_entries(CLAUDE_CODE, machine, managed, root, in_project=False)
     states = machine.find(STATE)
-    user = [
-        entry for file in states for entry in read_entries(CLAUDE_CODE, machine, file, root, in_project=False)
-    ]
+    user = [entry for file in states for entry in read_entries(CLAUDE_CODE, machine, file, root, in_project=False)]
     # The client looks past the git root, where the files are this machine's own.
     top = Path(root.anchor) if machine.is_personal else git_root(root) or root
     folders = [folder for folder in (*reversed(root.parents), root) if folder.is_relative_to(top)]
@@ -92,15 +88,11 @@ def _plugin_entries(machine: Machine, root: Path) -> Iterator[Entry]:
                 yield from _entries_of_plugin(machine, plugin, places[-1], root, options)
 
 
-def _entries_of_plugin(
-    machine: Machine, plugin: str, folder: Path, root: Path, options: Json
-) -> Iterator[Entry]:
+def _entries_of_plugin(machine: Machine, plugin: str, folder: Path, root: Path, options: Json) -> Iterator[Entry]:
     manifest = folder / ".claude-plugin/plugin.json"
     declared = machine.optional(manifest).get("mcpServers")
     named = [
-        path.replace("${CLAUDE_PLUGIN_ROOT}", ".")
-        for path in map(string, sequence(declared) or [declared])
-        if path
+        path.replace("${CLAUDE_PLUGIN_ROOT}", ".") for path in map(string, sequence(declared) or [declared]) if path
     ]
     paths = [
         folder / ".mcp.json",
@@ -147,6 +139,15 @@ def policy(machine: Machine, root: Path, documents: Documents) -> Policy:
             if rule.startswith(("mcp_", "*")) and "(" not in rule
         ),
     )
+
+
+def file_with(rule: Permission, machine: Machine, root: Path) -> Path:
+    """The settings file that holds a rule, or the user's own if only an administrator's does."""
+    for path in settings_files(machine, root):
+        patterns = map(_glob, names([machine.optional(path)], "permissions", rule.action))
+        if rule.pattern in patterns and path.name != "managed-settings.json":
+            return path
+    return machine.path(USER_SETTINGS)
 
 
 def _glob(rule: str) -> str:

@@ -138,9 +138,7 @@ DIALECTS = {
             syntax=Syntax.BRACED | Syntax.BARE | Syntax.BLANK_IN_MAPS,
             include=("includeTools",),
             exclude=("excludeTools",),
-            inherits=re.compile(
-                r"(?!.*(TOKEN|SECRET|PASSW(OR)?D|KEY|AUTH|CREDENTIAL|CREDS|PRIVATE|CERT)).*", re.I
-            ),
+            inherits=re.compile(r"(?!.*(TOKEN|SECRET|PASSW(OR)?D|KEY|AUTH|CREDENTIAL|CREDS|PRIVATE|CERT)).*", re.I),
             adds={"GEMINI_CLI": "1"},
         ),
         Dialect(

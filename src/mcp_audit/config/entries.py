@@ -41,17 +41,13 @@ def read_entries(dialect: Dialect, machine: Machine, file: Path, root: Path, in_
     if not maps and file.suffix == ".json" and dialect.client in ("claude-code", "copilot-cli", "api"):
         maps = [()] if is_bare_map(document) and file.name != ".claude.json" else []
     template = Entry("", None, file, (), root, in_project, _folders(file, root))
-    return [
-        entry for keys in maps for entry in entries_at(document, keys, template) if entry.path not in maps
-    ]
+    return [entry for keys in maps for entry in entries_at(document, keys, template) if entry.path not in maps]
 
 
 def entries_at(document: Json, keys: Keys, template: Entry) -> Iterator[Entry]:
     servers = dig(document, *keys) or {}
     if isinstance(servers, list):
-        servers = {
-            string(dig(raw, "name") or dig(raw, "uses")) or f"#{at}": raw for at, raw in enumerate(servers, 1)
-        }
+        servers = {string(dig(raw, "name") or dig(raw, "uses")) or f"#{at}": raw for at, raw in enumerate(servers, 1)}
     if not isinstance(servers, dict):
         raise AuditError(
             f"{template.file}: {'.'.join(keys)} is not a map of servers.",
@@ -71,9 +67,7 @@ def entries_at(document: Json, keys: Keys, template: Entry) -> Iterator[Entry]:
 
 def _input_defaults(inputs: Any) -> dict[str, str]:
     return {
-        string(each.get("id")): str(each["default"])
-        for each in map(mapping, sequence(inputs))
-        if "default" in each
+        string(each.get("id")): str(each["default"]) for each in map(mapping, sequence(inputs)) if "default" in each
     }
 
 
@@ -90,9 +84,7 @@ def layered(dialect: Dialect, entries: Iterable[Entry]) -> list[Entry]:
     for entry in entries:
         below = winners.get(entry.name)
         if below and dialect.merges:
-            entry = replace(
-                entry, raw=_merged(below.raw, entry.raw), in_project=below.in_project or entry.in_project
-            )
+            entry = replace(entry, raw=_merged(below.raw, entry.raw), in_project=below.in_project or entry.in_project)
         winners[entry.name] = entry
     return list(winners.values())
 

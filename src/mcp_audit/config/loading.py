@@ -43,9 +43,7 @@ def config_files(dialect: Dialect, machine: Machine, root: Path) -> list[tuple[P
     """Each file that the client reads, in rising precedence, and whether it is the project's."""
     user = user_files(dialect, machine)
     own = {machine.path(template) for template in dialect.user}
-    project = [
-        path for template in dialect.project for path in machine.find(template, root) if path not in own
-    ]
+    project = [path for template in dialect.project for path in machine.find(template, root) if path not in own]
     if dialect.client == "copilot-cli":
         project = project[-1:]  # .mcp.json shadows .github/mcp.json whole
     project = [path for path in project if machine.is_personal or ".local." not in path.name]
@@ -56,9 +54,7 @@ def config_files(dialect: Dialect, machine: Machine, root: Path) -> list[tuple[P
 def policy_of(client: str, machine: Machine, root: Path, named: Path | None = None) -> Policy:
     if (read := _POLICIES.get(client)) is None:
         return Policy()
-    paths = (
-        [] if client == "claude-code" else [path for path, _ in config_files(DIALECTS[client], machine, root)]
-    )
+    paths = [] if client == "claude-code" else [path for path, _ in config_files(DIALECTS[client], machine, root)]
     paths += [named] if named and named not in paths else []
     return read(machine, root, [mapping(machine.load(path)) for path in paths])
 
@@ -72,9 +68,7 @@ def read_config(path: Path, dialect: Dialect, project: Path | None, machine: Mac
     elif dialect.merges and project:
         named = {entry.name for entry in entries}
         below = (
-            each
-            for file in user_files(dialect, machine)
-            for each in read_entries(dialect, machine, file, root, False)
+            each for file in user_files(dialect, machine) for each in read_entries(dialect, machine, file, root, False)
         )
         entries = [*(entry for entry in below if entry.name in named), *entries]
     rules = policy_of(dialect.client, machine, root, path)
@@ -84,9 +78,7 @@ def read_config(path: Path, dialect: Dialect, project: Path | None, machine: Mac
     return replace(source, specs=tuple(specs), labels=(display(path),))
 
 
-def source_of(
-    entries: Sequence[Entry], dialect: Dialect, rules: Policy, machine: Machine, root: Path
-) -> Source:
+def source_of(entries: Sequence[Entry], dialect: Dialect, rules: Policy, machine: Machine, root: Path) -> Source:
     def read(entry: Entry) -> ServerSpec:
         spec = spec_of(entry, dialect, rules, machine)
         spec = replace(spec, needs_consent=entry.in_project or rules.project_sets_env)
@@ -126,11 +118,7 @@ def _discover(dialect: Dialect, machine: Machine, is_asked_for: bool) -> Source:
     has_copilot = machine.is_personal and machine.path("{copilot}").is_dir()
     if dialect.client == "copilot-cli" and not (is_asked_for or has_copilot):
         files = [(path, in_project) for path, in_project in files if path.name != ".mcp.json"]
-    entries = [
-        entry
-        for path, in_project in files
-        for entry in read_entries(dialect, machine, path, root, in_project)
-    ]
+    entries = [entry for path, in_project in files for entry in read_entries(dialect, machine, path, root, in_project)]
     if dialect.client == "vscode" and (is_asked_for or entries):
         for path in machine.find(".mcp.json", root):
             shared = read_entries(CLAUDE_CODE, machine, path, root, in_project=True)

@@ -32,7 +32,8 @@ class Machine:
     drafts: Mapping[Path, bytes] = field(default_factory=dict)
 
     def exists(self, path: Path) -> bool:
-        return path in self.drafts or os.path.isfile(path)
+        # `Path.is_file` raises on a folder that we may not enter.
+        return path in self.drafts or os.path.isfile(path)  # noqa: PTH113
 
     def read(self, path: Path) -> bytes:
         """The bytes as first read in this run, so that an edit can tell if they have changed since."""
@@ -84,9 +85,7 @@ class Machine:
         home, config = self.home, moved("XDG_CONFIG_HOME", self.home / ".config")
         roaming = moved("APPDATA", home / "AppData/Roaming")
         app = {"darwin": home / "Library/Application Support", "win32": roaming}.get(self.platform, config)
-        claude_system, gemini_system = _SYSTEM_FOLDERS.get(
-            self.platform, ("/etc/claude-code", "/etc/gemini-cli")
-        )
+        claude_system, gemini_system = _SYSTEM_FOLDERS.get(self.platform, ("/etc/claude-code", "/etc/gemini-cli"))
         cline = moved("CLINE_DATA_DIR", home / ".cline/data") / "settings/cline_mcp_settings.json"
         return {
             "~": home,

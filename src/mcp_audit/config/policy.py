@@ -84,17 +84,13 @@ def opencode(machine: Machine, root: Path, documents: Documents) -> Policy:
     return Policy(
         ClientSettings(model=string(last(documents, "model")) or None, values=values),
         prefix=lambda server: f"{identifier(server)}_",
-        permissions=tuple(
-            Permission(name, action) for name, action in rules if action in ("allow", "ask", "deny")
-        ),
+        permissions=tuple(Permission(name, action) for name, action in rules if action in ("allow", "ask", "deny")),
     )
 
 
 def zed(machine: Machine, root: Path, documents: Documents) -> Policy:
     profile = ("agent", "profiles", string(last(documents, "agent", "default_profile")) or "write")
-    rules = (
-        [Permission("*", "deny")] if last(documents, *profile, "enable_all_context_servers") is False else []
-    )
+    rules = [Permission("*", "deny")] if last(documents, *profile, "enable_all_context_servers") is False else []
     for document in documents:
         for server, choices in mapping(dig(document, *profile, "context_servers")).items():
             for tool, is_on in mapping(dig(choices, "tools")).items():

@@ -23,7 +23,14 @@ def is_proxied_file(document: Any) -> bool:
     return MARKER in mapping(document)
 
 
-def checked(document: Json, path: Path) -> Json:
+def config_of(path: Path) -> Path:
+    return path.with_name(path.name.removesuffix(SUFFIX))
+
+
+def read(path: Path, machine: Machine) -> Json:
+    document = machine.optional(path)
+    if not is_proxied_file(document):
+        raise AuditError(f"{path} is not a file of proxied servers.", "Restore it from its backup.")
     if document[MARKER] != VERSION:
         raise AuditError(f"{path} is in a format that this mcp-audit does not read.", "Upgrade mcp-audit.")
     return document
@@ -46,7 +53,4 @@ def entries_behind(spec: ServerSpec, proxy: Entry, machine: Machine) -> list[Ent
 
 
 def entries_in(path: Path, template: Entry, machine: Machine) -> list[Entry]:
-    document = machine.optional(path)
-    if not is_proxied_file(document):
-        raise AuditError(f"{path} is not a file of proxied servers.", "Restore it, or run proxy --uninstall.")
-    return list(entries_at(checked(document, path), ("servers",), replace(template, file=path)))
+    return list(entries_at(read(path, machine), ("servers",), replace(template, file=path)))

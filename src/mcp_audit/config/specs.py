@@ -53,9 +53,7 @@ def spec_of(entry: Entry, dialect: Dialect, policy: Policy, machine: Machine) ->
 def with_permissions(server: Server, policy: Policy) -> Server:
     if not (rules := policy.permissions_for(server.name)):
         return server
-    return replace(
-        server, filter=replace(server.filter, prefix=policy.prefix(server.name), permissions=rules)
-    )
+    return replace(server, filter=replace(server.filter, prefix=policy.prefix(server.name), permissions=rules))
 
 
 def _expander(entry: Entry, dialect: Dialect, policy: Policy, machine: Machine) -> Expander:
@@ -71,9 +69,7 @@ def _expander(entry: Entry, dialect: Dialect, policy: Policy, machine: Machine) 
     )
 
 
-def _with_target(
-    spec: ServerSpec, entry: Entry, dialect: Dialect, policy: Policy, machine: Machine
-) -> ServerSpec:
+def _with_target(spec: ServerSpec, entry: Entry, dialect: Dialect, policy: Policy, machine: Machine) -> ServerSpec:
     raw = flattened(entry.raw)
     transport = transport_of(raw, dialect)
     if dialect is CLAUDE_CODE and transport != "stdio" and "type" not in raw:
@@ -128,10 +124,7 @@ def _filter(raw: Json, dialect: Dialect) -> ToolFilter:
     rules = [Permission(name if name == "*" else identifier(name), "allow") for name in approved]
     if dialect.client == "codex":
         modes = {name: dig(table, "approval_mode") for name, table in mapping(raw.get("tools")).items()}
-        rules += [
-            Permission(identifier(name), "allow" if mode == "approve" else "ask")
-            for name, mode in modes.items()
-        ]
+        rules += [Permission(identifier(name), "allow" if mode == "approve" else "ask") for name, mode in modes.items()]
     return ToolFilter(include, exclude, permissions=tuple(rules))
 
 

@@ -22,9 +22,7 @@ def parse(text: str, path: Path) -> Any:
             "Check that it is the right file.",
         ) from error
     except ValueError as error:
-        raise AuditError(
-            f"{path} holds a number or date that is out of range.", "Put it in quotes."
-        ) from error
+        raise AuditError(f"{path} holds a number or date that is out of range.", "Put it in quotes.") from error
 
 
 def _json(text: str, path: Path) -> Any:
@@ -61,9 +59,7 @@ def _yaml(text: str, path: Path) -> Any:
     from ruamel.yaml.error import YAMLError
 
     if len(text) > limits.YAML_BYTES:
-        raise AuditError(
-            f"{path} is larger than the limit of 1 MiB for YAML.", "Check that it is a client config."
-        )
+        raise AuditError(f"{path} is larger than the limit of 1 MiB for YAML.", "Check that it is a client config.")
     try:
         nodes = YAML(typ="safe", pure=True).compose(text)
         _refuse_alias_bombs(nodes, path)

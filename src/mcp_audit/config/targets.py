@@ -85,9 +85,7 @@ class TargetReader:
         url = self.expander.map_value(string(_first(self.entry, *_URL_KEYS))).strip()
         if not url:
             raise UnusableEntryError("its entry has no url")
-        declared = _first(self.entry, "headers", "http_headers") or dig(
-            self.entry, "requestOptions", "headers"
-        )
+        declared = _first(self.entry, "headers", "http_headers") or dig(self.entry, "requestOptions", "headers")
         headers = self._map(declared, "headers")
         for header, variable in mapping(self.entry.get("env_http_headers")).items():
             headers[header] = self.expander.variable(str(variable), "")

@@ -69,16 +69,10 @@ class Expander:
         blanks = in_map and Syntax.BLANK_IN_MAPS in self.syntax
         fallback = "" if blanks else match[0]
         if match["bare"] or match["windows"]:
-            applies = (
-                Syntax.BARE in self.syntax if match["bare"] else blanks and self.machine.platform == "win32"
-            )
+            applies = Syntax.BARE in self.syntax if match["bare"] else blanks and self.machine.platform == "win32"
             return self.variable(match["bare"] or match["windows"], fallback) if applies else match[0]
         if match["secret"] and Syntax.SECRETS in self.syntax:
-            return (
-                self.variable(match["secret"], "")
-                if match["secret"] in self.env
-                else self._input(match["secret"])
-            )
+            return self.variable(match["secret"], "") if match["secret"] in self.env else self._input(match["secret"])
         if match["kind"] and (Syntax.EDITOR if match["dollar"] else Syntax.UNMARKED) in self.syntax:
             return self._qualified(match["kind"], match["argument"])
         if name := match["name"]:
@@ -117,9 +111,7 @@ class Expander:
         return self.folders.get(name, editor.get(name) if Syntax.EDITOR in self.syntax else None)
 
     def _input(self, name: str) -> str:
-        given = self.machine.inputs.get(
-            name, self.env.get(input_variable(name)) or self.input_defaults.get(name)
-        )
+        given = self.machine.inputs.get(name, self.env.get(input_variable(name)) or self.input_defaults.get(name))
         if given is None:
             self.missing_inputs.add(name)
             return f"${{input:{name}}}"

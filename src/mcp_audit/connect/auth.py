@@ -49,9 +49,7 @@ def _auth(endpoint: Endpoint, handler: "AuthorizationHandler | None") -> "UserAu
         client = None
         if declared.client_id:
             # The SDK ties a registered client to its issuer, which configs do not name.
-            discovery = (
-                await OAuthApp("mcp-audit", store=store).auth(endpoint.url, user_id="local").discover()
-            )
+            discovery = await OAuthApp("mcp-audit", store=store).auth(endpoint.url, user_id="local").discover()
             client = RegisteredClient(
                 issuer=discovery.authorization_server.issuer,
                 client_id=declared.client_id,

@@ -17,7 +17,8 @@ _QUOTED_LINES = 8
 
 def failed(spec: ServerSpec, link: Link, error: BaseException) -> Server:
     leaf = innermost(error)
-    failure = leaf if isinstance(leaf, ServerError) else link.diagnosis() or _translated(leaf)
+    is_specific = isinstance(leaf, ServerError) or type(leaf).__module__.startswith("mcp.client.oauth")
+    failure = (None if is_specific else link.diagnosis()) or _translated(leaf)
     redactor, status = Redactor(spec), failure.status
     cause = excerpt(redactor.message(str(failure)[:20_000]), 400)
     if unset := spec.server.unset_variables:
@@ -36,6 +37,8 @@ def innermost(error: BaseException) -> BaseException:
 
 
 def _translated(error: BaseException) -> ServerError:
+    if isinstance(error, ServerError):
+        return error
     # By name, because importing the SDK's OAuth package would slow every scan.
     if type(error).__name__ == "AuthorizationRequiredError":
         return ServerError("its sign-in has expired", "needs-auth")

@@ -43,6 +43,8 @@ class _Capped(httpx2.AsyncByteStream):
 
 
 class HttpLink:
+    is_alive = True
+
     def __init__(self, endpoint: Endpoint, auth: httpx2.Auth | None = None) -> None:
         self._endpoint = endpoint
         self._auth = auth
@@ -63,8 +65,9 @@ class HttpLink:
             event_hooks={"response": [self._observe]},
         )
         if self.transport == "sse":
-            factory = lambda headers=None, timeout=None, auth=None: client
-            async with sse_client(url, httpx_client_factory=factory, max_sse_event_size=size) as streams:
+            async with sse_client(
+                url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=size
+            ) as streams:
                 yield streams
         else:
             async with (
@@ -94,9 +97,7 @@ class HttpLink:
         if status == 401:
             return ServerError("it needs sign-in (HTTP 401)", "needs-auth")
         if status < 400:
-            return ServerError(
-                f"it redirects to another origin (HTTP {status}); put that address in the config"
-            )
+            return ServerError(f"it redirects to another origin (HTTP {status}); put that address in the config")
         phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
         return ServerError(f"it answered HTTP {status}{phrase}")
 

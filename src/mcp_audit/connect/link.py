@@ -20,6 +20,10 @@ class Link(Protocol):
     @property
     def transport(self) -> Transport: ...
 
+    @property
+    def is_alive(self) -> bool:
+        """False once the server is known to be gone."""
+
     def open(self) -> AbstractAsyncContextManager[Streams]: ...
 
     def prepare_second_try(self) -> bool:

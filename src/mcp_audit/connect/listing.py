@@ -25,9 +25,7 @@ async def list_tools(connection: Connection) -> Listing:
         pages=((),),
         instructions=string(connection.opening.get("instructions")),
         capabilities={
-            name: mapping(capabilities[name])
-            for name in ("tools", "resources", "prompts")
-            if name in capabilities
+            name: mapping(capabilities[name]) for name in ("tools", "resources", "prompts") if name in capabilities
         },
         protocol_version=connection.session.protocol_version,
     )

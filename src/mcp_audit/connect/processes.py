@@ -21,6 +21,8 @@ Process = subprocess.Popen[bytes]
 
 # Long enough for `docker run -i` to pass the end of input on to its container.
 _GRACE_SECONDS = 0.5
+# Outlives us just long enough to end the process groups on its last line, should we be killed outright.
+_REAPER = 'while read -r line; do groups=$line; done; [ -z "$groups" ] || kill -9 $groups'
 _CMD_SPECIAL = re.compile(r'([()\][%!^"`<>&|;, *?])')
 
 
@@ -31,6 +33,7 @@ class Processes:
         self._mark = f"MCP_AUDIT_RUN_{os.urandom(6).hex().upper()}"
         self._running: dict[Process, str] = {}
         self._started = 0
+        self._reaper: Process | None = None
         _raise_open_file_limit()
 
     def __enter__(self) -> Self:
@@ -39,6 +42,8 @@ class Processes:
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
         with _interrupts_held():
             self.stop(list(self._running))
+            if self._reaper:
+                self._reaper.communicate()
 
     def start(self, launch: Launch) -> Process:
         self._started += 1
@@ -46,6 +51,7 @@ class Processes:
         with _interrupts_held():
             process = _spawn(launch, {**launch.env, self._mark: label})
             self._running[process] = label
+            self._tell_reaper()
         return process
 
     def stop(self, processes: Collection[Process]) -> None:
@@ -62,6 +68,21 @@ class Processes:
         for process in processes:
             process.wait()
             self._running.pop(process, None)
+        self._tell_reaper()
+
+    def _tell_reaper(self) -> None:
+        if sys.platform != "win32":
+            with suppress(OSError, ValueError):
+                self._reaper = self._reaper or subprocess.Popen(
+                    ["/bin/sh", "-c", _REAPER],
+                    0,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,
+                )
+                assert self._reaper.stdin is not None
+                self._reaper.stdin.write(" ".join(f"-{each.pid}" for each in list(self._running)).encode() + b"\n")
 
     def competing_for_cpu(self) -> int:
         """How many of the servers' processes could run right now."""
@@ -158,9 +179,7 @@ def _any_alive(processes: Collection[Process], family: list["psutil.Process"]) -
 def _interrupts_held() -> Iterator[None]:
     """An interrupt in the middle of starting or stopping would strand a process."""
     caught: list[int] = []
-    handlers = {
-        number: signal.signal(number, lambda number, _: caught.append(number)) for number in STOP_SIGNALS
-    }
+    handlers = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in STOP_SIGNALS}
     try:
         yield
     finally:

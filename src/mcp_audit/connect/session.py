@@ -42,6 +42,10 @@ class Host:
     answer: Callable[[str, Json], Awaitable[Json]] | None = None
     on_tools_changed: Callable[[], None] = field(default=lambda: None)
 
+    @property
+    def own_roots(self) -> Json:
+        return {"roots": [{"uri": self.root.as_uri(), "name": self.root.name}]}
+
 
 class Connection:
     def __init__(self, streams: tuple[Any, Any], host: Host) -> None:
@@ -107,9 +111,10 @@ class Connection:
         raise _RawReply(result)
 
     async def _on_roots(self, context: object) -> Any:
-        own = {"roots": [{"uri": self._host.root.as_uri(), "name": self._host.root.name}]}
         relays = self._host.answer and "roots" in self._host.capabilities
-        return types.ListRootsResult.model_validate(await self._ask("roots/list", None) if relays else own)
+        return types.ListRootsResult.model_validate(
+            await self._ask("roots/list", None) if relays else self._host.own_roots
+        )
 
     async def _on_elicitation(self, context: object, params: types.ElicitRequestParams) -> Any:
         return types.ElicitResult.model_validate(await self._ask("elicitation/create", params))

@@ -65,6 +65,10 @@ class StdioLink:
         self._pipes += [stdin, stdout, stderr]
         yield self._reader, LineWriter(stdin.write)
 
+    @property
+    def is_alive(self) -> bool:
+        return not (self._reader.buffer.at_eof() or self._reader.refusal or (self._process and self._process.poll()))
+
     def _start(self) -> Process:
         try:
             return self._processes.start(self._launch)
@@ -108,8 +112,6 @@ def _cannot_start(error: Exception, launch: Launch) -> str:
     if not launch.cwd.is_dir():
         return f"its working folder, {launch.cwd}, does not exist"
     if isinstance(error, FileNotFoundError):
-        remedy = (
-            'put its arguments in "args"' if " " in launch.command else "install it, or give its full path"
-        )
+        remedy = 'put its arguments in "args"' if " " in launch.command else "install it, or give its full path"
         return f"the program {launch.command} was not found; {remedy}"
     return f"the program {launch.command} could not be started: {getattr(error, 'strerror', error)}"

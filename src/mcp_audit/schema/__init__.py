@@ -1,1 +1,1 @@
-"""JSON Schema: walking, validating and slimming."""
+"""JSON Schema: walking and validating."""

@@ -64,8 +64,6 @@ def argument_checker(schema: Any) -> Callable[[Any], list[str]]:
             errors = list(validator.iter_errors(arguments))
         except ValueError:
             return []
-        return [
-            f"{'.'.join(map(str, error.instance_path)) or 'arguments'}: {error.message}" for error in errors
-        ]
+        return [f"{'.'.join(map(str, error.instance_path)) or 'arguments'}: {error.message}" for error in errors]
 
     return faults

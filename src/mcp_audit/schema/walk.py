@@ -88,8 +88,5 @@ def without_unused_definitions(root: Json) -> Json:
             if len(target) == 2 and target[0] in tables and target not in used:
                 used.add(target)
                 pending.append(tables[target[0]].get(target[1]))
-    kept = {
-        key: {name: child for name, child in table.items() if (key, name) in used}
-        for key, table in tables.items()
-    }
+    kept = {key: {name: child for name, child in table.items() if (key, name) in used} for key, table in tables.items()}
     return {key: kept.get(key, value) for key, value in root.items() if kept.get(key) != {}}

@@ -65,14 +65,8 @@ def counter_for(model: Model) -> Counter:
         note = "Gemini's tokenizer is approximated"
         error = 22.5 if model.version >= (3, 0) else 5.1
         return Counter("o200k-json", model, "estimate", note, o200k.count, _json_tool, o200k.warm_up, error)
-    note = (
-        "OpenAI's rendering of tools is approximated"
-        if model.is_known
-        else "unknown model, counted as OpenAI's"
-    )
-    return Counter(
-        "o200k-typescript", model, "estimate", note, o200k.count, _typescript_tool, o200k.warm_up, 2.9
-    )
+    note = "OpenAI's rendering of tools is approximated" if model.is_known else "unknown model, counted as OpenAI's"
+    return Counter("o200k-typescript", model, "estimate", note, o200k.count, _typescript_tool, o200k.warm_up, 2.9)
 
 
 def exact_claude_counter(model: Model) -> Counter:
@@ -115,9 +109,7 @@ def _claude_tool(model: Model, count: Count) -> Callable[[str, str, Any], Fields
     return partial(_function_line, encoder.encode, count)
 
 
-def _function_line(
-    dump: Callable[[Any], str], count: Count, name: str, description: str, schema: Any
-) -> Fields:
+def _function_line(dump: Callable[[Any], str], count: Count, name: str, description: str, schema: Any) -> Fields:
     """`<function>{"description": …, "name": …, "parameters": …}</function>`, cut at word edges."""
     quotes = count('": "a", "') - count("a")
     values = (count(f'": {dump(name)}, "'), count(f'": {dump(description)}, "') if description else 0)

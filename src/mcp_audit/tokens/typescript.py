@@ -34,11 +34,7 @@ class _Renderer:
         required = set(map(string, sequence(node.get("required"))))
         # Sorted, so that the order of a schema's keys never changes its count.
         fields = sorted(mapping(node.get("properties")).items())
-        return (
-            "{\n"
-            + "".join(self._field(name, mapping(child), name in required) for name, child in fields)
-            + "}"
-        )
+        return "{\n" + "".join(self._field(name, mapping(child), name in required) for name, child in fields) + "}"
 
     def _field(self, name: str, node: Json, is_required: bool) -> str:
         default = node.get("default")

@@ -58,9 +58,7 @@ class ClaudeCode(Client):
         instructions = cut.kept + tools.CUT_MARK if cut else server.listing.instructions
         offer = Offer(server, presented, texts.clean(instructions), cut)
         if server.name in _RESERVED_NAMES:
-            return offer.lost_to(
-                Problem("server-dropped", "the server's name is reserved", "Rename the server.")
-            )
+            return offer.lost_to(Problem("server-dropped", "the server's name is reserved", "Rename the server."))
         return offer
 
     def reconcile(self, offers: list[Offer], setup: Setup) -> list[Offer]:

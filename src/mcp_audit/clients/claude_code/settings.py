@@ -51,9 +51,7 @@ def loading(setup: Setup) -> Loading:
     if settings.values.get(_SEARCH):
         return Loading(_search_mode(settings.values[_SEARCH]), settings.cite(_SEARCH), f"Set {_SEARCH}=true.")
     if "ANTHROPIC_BASE_URL" in settings.values and _is_before(settings, 304):
-        return Loading(
-            EAGER, "a custom ANTHROPIC_BASE_URL, before 2.1.304", f"Set {_SEARCH}=true, or upgrade."
-        )
+        return Loading(EAGER, "a custom ANTHROPIC_BASE_URL, before 2.1.304", f"Set {_SEARCH}=true, or upgrade.")
     return Loading(DEFERRED, f"Claude Code's default ({_SEARCH} is not set)")
 
 

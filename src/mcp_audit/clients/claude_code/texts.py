@@ -38,15 +38,11 @@ def _if_visible(match: re.Match[str]) -> str:
     if character in _JOINERS:
         before = match.string[max(start - 1, 0) : start]
         return character if not before.isascii() or before.isdigit() else ""
-    return (
-        "" if unicodedata.category(character) in ("Cc", "Cf", "Co") or _BLANKS.match(character) else character
-    )
+    return "" if unicodedata.category(character) in ("Cc", "Cf", "Co") or _BLANKS.match(character) else character
 
 
 def instructions(offers: Sequence[Offer], model: Model) -> list[Passage]:
-    speaking = sorted(
-        (offer for offer in offers if offer.instructions), key=lambda each: locale_order(each.name)
-    )
+    speaking = sorted((offer for offer in offers if offer.instructions), key=lambda each: locale_order(each.name))
     if not speaking:
         return []
     sections = [

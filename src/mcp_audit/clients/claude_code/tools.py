@@ -17,9 +17,7 @@ NAME_LIMIT = 128
 PAGE_LIMIT = 20
 REJECTED = "schema-rejected"
 
-_UNREAD = Problem(
-    "pages-unread", f"only {PAGE_LIMIT} pages of tools/list are read", "Return more tools on each page."
-)
+_UNREAD = Problem("pages-unread", f"only {PAGE_LIMIT} pages of tools/list are read", "Return more tools on each page.")
 _NOT_AN_OBJECT = Problem(
     "tool-dropped",
     'it has no inputSchema of "type": "object"',
@@ -44,11 +42,7 @@ def _present(server: Server, raw: Json, prefix: str, limit: int) -> Tool:
     description = _visible(string(raw.get("description")))
     root = _normalised(mapping(raw.get("inputSchema")))
     schema = javascript.parsed_root(
-        {
-            key: value
-            for key, value in root.items()
-            if value is not None or key not in ("properties", "required")
-        }
+        {key: value for key, value in root.items() if value is not None or key not in ("properties", "required")}
     )
     drop = _malformed(raw, alias, schema)
     is_union = drop is None and any(key in schema for key in COMBINATORS)

@@ -14,9 +14,7 @@ from mcp_audit.tokens.models import Model
 
 _TOOL_LIMIT = 2048
 _RESOURCE_TOOLS = FixedText.of_tool_bytes(1871)
-_REPEATED = Problem(
-    "name-collision", "the server lists its name twice, and the first wins", "Rename one of them."
-)
+_REPEATED = Problem("name-collision", "the server lists its name twice, and the first wins", "Rename one of them.")
 _TUPLE = Problem("schema-rejected", "its schema has a list as `items`", "Use one schema for all items.")
 _TOO_MANY = Problem(
     "server-dropped",
@@ -89,11 +87,7 @@ def _present(server: Server, raw: Json) -> Tool:
     )
     if javascript.is_app_only(raw):
         return tool.dropped(APP_ONLY)
-    return (
-        tool.dropped(_TUPLE)
-        if any(isinstance(node.get("items"), list) for node in subschemas(sent))
-        else tool
-    )
+    return tool.dropped(_TUPLE) if any(isinstance(node.get("items"), list) for node in subschemas(sent)) else tool
 
 
 def _hollowed(size: int, limit: int, losses: list[str]) -> Problem:

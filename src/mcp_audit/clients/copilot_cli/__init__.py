@@ -22,9 +22,7 @@ _REMINDER = FixedText(112, 122, 176)
 
 
 def _has_search(model: Model) -> bool:
-    return {"claude": model.version >= (4, 0), "openai": model.version >= (5, 4), "gemini": False}[
-        model.family
-    ]
+    return {"claude": model.version >= (4, 0), "openai": model.version >= (5, 4), "gemini": False}[model.family]
 
 
 def _sends_instructions(setup: Setup) -> bool:
@@ -34,9 +32,7 @@ def _sends_instructions(setup: Setup) -> bool:
 class CopilotCli(Client):
     def loading(self, setup: Setup, tool_count: int) -> Loading:
         if not _has_search(setup.model):
-            return Loading(
-                EAGER, f"{setup.model.id} has no tool search", "Use Claude 4 or GPT-5.4, or later."
-            )
+            return Loading(EAGER, f"{setup.model.id} has no tool search", "Use Claude 4 or GPT-5.4, or later.")
         if setup.settings.values.get("toolSearch") == "false":
             return Loading(EAGER, setup.settings.cite("toolSearch"), 'Remove "toolSearch": false.')
         total = tool_count + (17 if setup.model.family == "claude" else 16)
@@ -60,9 +56,7 @@ class CopilotCli(Client):
     def payload(self, offers: Sequence[Offer], setup: Setup, defers: bool) -> Payload:
         offers = sorted(offers, key=lambda offer: offer.name)
         loaded, deferred = split(offers, defers)
-        texts = [
-            [_instructions(offer)] for offer in offers if offer.instructions and _sends_instructions(setup)
-        ]
+        texts = [[_instructions(offer)] for offer in offers if offer.instructions and _sends_instructions(setup)]
         reminder = [line for offer in offers if defers for line in _reminder(offer, setup)]
         tools, framing = _wire(loaded, deferred, setup.model)
         return Payload(tools, loaded, [*texts, reminder], framing, [_REMINDER] if deferred else [])
@@ -127,11 +121,7 @@ def _reminder(offer: Offer, setup: Setup) -> list[Passage]:
 
 def _summary(instructions: str) -> str:
     summary = " ".join(re.split(r"\n\s*\n", instructions.strip(), maxsplit=1)[0].split())
-    return (
-        summary
-        if units(summary) <= _SUMMARY_LIMIT
-        else first_units(summary, _SUMMARY_LIMIT - 3).rstrip() + "..."
-    )
+    return summary if units(summary) <= _SUMMARY_LIMIT else first_units(summary, _SUMMARY_LIMIT - 3).rstrip() + "..."
 
 
 CLIENT = CopilotCli(

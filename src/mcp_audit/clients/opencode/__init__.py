@@ -56,9 +56,7 @@ class Opencode(Client):
     def payload(self, offers: Sequence[Offer], setup: Setup, defers: bool) -> Payload:
         loaded, deferred = split(offers, defers)
         loaded.sort(key=lambda tool: javascript.locale_order(tool.alias))
-        fixed = (
-            [_RESOURCE_TOOLS] if any(javascript.declares_resources(offer.server) for offer in offers) else []
-        )
+        fixed = [_RESOURCE_TOOLS] if any(javascript.declares_resources(offer.server) for offer in offers) else []
         if deferred and _in_code_mode(setup):
             return Payload([], [], [_instructions(offers)], _signatures(offers), [*fixed, _EXECUTE_TOOL])
         tools = list(map(_wire_format(setup.model), loaded))
@@ -89,9 +87,7 @@ def _wire_format(model: Model) -> Callable[[Tool], Json]:
 
 def _instructions(offers: Sequence[Offer]) -> list[Passage]:
     sections = [
-        Passage(
-            f'  <server name="{offer.name}">\n{_indented(offer.instructions)}  </server>\n', offer.name, True
-        )
+        Passage(f'  <server name="{offer.name}">\n{_indented(offer.instructions)}  </server>\n', offer.name, True)
         for offer in sorted(offers, key=lambda offer: javascript.locale_order(offer.name))
         if offer.instructions
     ]
@@ -104,9 +100,7 @@ def _indented(text: str) -> str:
 
 def _signatures(offers: Sequence[Offer]) -> list[Passage]:
     """Servers take turns, each with its cheapest tool first."""
-    queues = [
-        sorted(map(_signature, offer.sent), key=lambda each: (len(each.text), each)) for offer in offers
-    ]
+    queues = [sorted(map(_signature, offer.sent), key=lambda each: (len(each.text), each)) for offer in offers]
     shown, left = [], _SIGNATURE_CHARACTERS
     for signature in (each for turn in zip_longest(*queues) for each in turn if each):
         if len(signature.text) <= left:

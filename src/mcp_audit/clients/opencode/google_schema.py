@@ -46,9 +46,7 @@ def _sanitised(node: Json) -> Json:
         node = without(node, "type") | ({"anyOf": others} if others else {"type": "null"})
     if node.get("type") == "object" and "properties" in node and "required" in node:
         names = mapping(node["properties"])
-        node["required"] = [
-            name for name in sequence(node["required"]) if isinstance(name, str) and name in names
-        ]
+        node["required"] = [name for name in sequence(node["required"]) if isinstance(name, str) and name in names]
     is_union = any(key in node for key in COMBINATORS)
     if node.get("type") == "array" and not is_union:
         items = node.get("items", {})

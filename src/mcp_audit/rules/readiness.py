@@ -1,0 +1,79 @@
+"""Whether a model could find a server's tools from their names and instructions alone. Heuristics."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mcp_audit.clients.claude_code.settings import OLD_LIMIT
+from mcp_audit.clients.payload import Offer
+from mcp_audit.rules.finding import Finding, Scene, is_worth_it
+from mcp_audit.text import counted, name_words, units
+
+_NEEDS_INSTRUCTIONS = 5
+_SAYS_WHEN = re.compile(r"\b(?:use|using|when|whenever|search|for|to|before)\b", re.I)
+_EMPTY_WORDS = {
+    *(
+        "run",
+        "do",
+        "exec",
+        "execute",
+        "call",
+        "invoke",
+        "handle",
+        "handler",
+        "process",
+        "perform",
+        "go",
+        "main",
+    ),
+    *(
+        "tool",
+        "action",
+        "op",
+        "operation",
+        "request",
+        "api",
+        "data",
+        "util",
+        "helper",
+        "get",
+        "set",
+        "it",
+        "thing",
+    ),
+}
+_FIX = "In two or three sentences, say what the tools are for and when to search for them."
+
+
+def check(scene: Scene) -> Iterator[Finding]:
+    for offer in scene.cost.offers:
+        if not offer.server.behind:
+            yield from _instructions(scene, offer)
+        for tool in offer.sent:
+            if tool.name.isascii() and all(word in _EMPTY_WORDS or word.isdigit() for word in name_words(tool.name)):
+                message = "its name says nothing alone, and a deferred tool shows only its name (heuristic)"
+                yield Finding("name-vague", "info", offer.name, tool.name, message, "Name it as a verb and its object.")
+
+
+def _instructions(scene: Scene, offer: Offer) -> Iterator[Finding]:
+    server, text = offer.server, offer.server.listing.instructions.strip()
+    if units(text) > OLD_LIMIT:
+        short = replace(server, listing=replace(server.listing, instructions=text[: OLD_LIMIT // 2]))
+        if is_worth_it(saving := scene.cost.saving([server], [short]), 0):
+            message = f"{units(text):,} characters of instructions load even when the tools are deferred"
+            fix = f"Cut them to about {OLD_LIMIT // 2:,}, and move the detail into the tools that it concerns."
+            yield Finding("instructions-overlong", "info", offer.name, None, message, fix, saving)
+    if len(offer.sent) < _NEEDS_INSTRUCTIONS:
+        return
+    if not text:
+        message = f"{counted(len(offer.sent), 'tool')} and no instructions: once deferred, only names say what they do"
+        yield Finding("instructions-missing", "info", offer.name, None, message, _FIX)
+    elif text.isascii() and not (_SAYS_WHEN.search(text) and _mentions_tools(text, offer)):
+        message = "its instructions do not seem to say what the tools are for, or when to use them (heuristic)"
+        yield Finding("instructions-unclear", "info", offer.name, None, message, _FIX)
+
+
+def _mentions_tools(text: str, offer: Offer) -> bool:
+    lowered = text.lower()
+    words = {word for tool in offer.sent for word in name_words(tool.name)} - _EMPTY_WORDS
+    return any(len(word) > 3 and word.removesuffix("s") in lowered for word in words)
