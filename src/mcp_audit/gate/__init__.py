@@ -1,0 +1,1 @@
+"""The CI gate: limits, the comparison with a baseline, and the verdict."""

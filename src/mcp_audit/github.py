@@ -1,0 +1,56 @@
+"""Keeping one comment on a pull request up to date."""
+
+import urllib.error
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from http.client import HTTPException
+
+from mcp_audit.model import Json, dig, mapping, sequence, string
+from mcp_audit.render.markdown import MARKER, QUIET_MARKER
+from mcp_audit.web import send_json
+
+_PAGE_SIZE = 100
+_MOST_PAGES = 100
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    api: str
+    repository: str
+    number: int
+    token: str = field(repr=False)
+
+    def publish(self, report: str, key: str) -> str:
+        """Says what was done. A refusal is no error: the gate's own step decides the job."""
+        marker = f"{MARKER}<!-- {key} -->\n"
+        try:
+            return self._publish(marker + report, marker)
+        except urllib.error.HTTPError as error:
+            if error.code == 403:
+                return "No comment: the token cannot write (HTTP 403), as on a fork. See the job summary."
+            return f"No comment: GitHub answered HTTP {error.code}. See the job summary."
+        except (OSError, ValueError, HTTPException):
+            return "No comment: GitHub could not be reached. See the job summary."
+
+    def _publish(self, body: str, marker: str) -> str:
+        # A quote of our comment starts with ">", and so is never taken for it.
+        own = next((each for each in self._comments() if string(each.get("body")).startswith(marker)), None)
+        if own is None:
+            if QUIET_MARKER in body.partition("\n\n")[0]:
+                return "No comment: nothing changed."
+            self._call("POST", f"issues/{self.number}/comments", {"body": body})
+            return "Posted the comment."
+        if own["body"].strip() != body.strip():
+            self._call("PATCH", f"issues/comments/{dig(own, 'id')}", {"body": body})
+        return "The comment is up to date."
+
+    def _comments(self) -> Iterator[Json]:
+        for page in range(1, _MOST_PAGES + 1):
+            comments = sequence(self._call("GET", f"issues/{self.number}/comments?per_page={_PAGE_SIZE}&page={page}"))
+            if not comments:
+                return
+            yield from map(mapping, comments)
+
+    def _call(self, method: str, path: str, body: Json | None = None) -> object:
+        headers = {"Authorization": f"Bearer {self.token}", "Accept": "application/vnd.github+json"}
+        return send_json(method, f"{self.api}/repos/{self.repository}/{path}", headers, body)
