@@ -27,8 +27,7 @@ def texts(content):
 
 def tools_cost(counter, tools, schema_key):
     return sum(
-        sum(counter.tool(tool["name"], tool.get("description") or "", tool.get(schema_key) or {}))
-        for tool in tools
+        sum(counter.tool(tool["name"], tool.get("description") or "", tool.get(schema_key) or {})) for tool in tools
     )
 
 
@@ -40,9 +39,7 @@ def openai_samples():
         if is_structured or model.startswith(("gpt-3", "gpt-4-")):
             continue
         messages = request.get("messages") or request["input"]
-        contents = (
-            [messages] if isinstance(messages, str) else [message.get("content") for message in messages]
-        )
+        contents = [messages] if isinstance(messages, str) else [message.get("content") for message in messages]
         contents += [request["instructions"]] if request.get("instructions") else []
         if None in map(texts, contents):
             continue
@@ -88,9 +85,7 @@ def gemini_samples(generation):
             continue
         counter = counter_for(model)
         keys = ("parameters", "parameters_json_schema", "parametersJsonSchema")
-        declared = [
-            each | {"schema": next((each[key] for key in keys if key in each), {})} for each in declared
-        ]
+        declared = [each | {"schema": next((each[key] for key in keys if key in each), {})} for each in declared]
         yield tools_cost(counter, declared, "schema"), row["input_tokens"] - sum(map(counter.text, parts)) - 1
 
 
@@ -110,8 +105,7 @@ def estimate_samples(model_id):
     for path in sorted((DATA / "servers").glob("*.json"))[1::2]:
         tools = json.loads(path.read_text(encoding="utf-8"))["tools"]
         yield tuple(
-            tools_cost(make(model), tools, "inputSchema")
-            for make in (estimated_claude_counter, exact_claude_counter)
+            tools_cost(make(model), tools, "inputSchema") for make in (estimated_claude_counter, exact_claude_counter)
         )
 
 

@@ -91,9 +91,7 @@ def codex_turn(script: Script, session: str) -> Iterator[Record]:
         usage = {"input_tokens": 9000, "cached_input_tokens": 8000, "output_tokens": 50}
         yield line("event_msg", type="token_count", info={"last_token_usage": usage})
     name = {"name": tool.name, "namespace": "mcp__tracker"} if tool else {"name": "exec_command"}
-    yield line(
-        "response_item", type="function_call", **name, arguments=json.dumps(arguments), call_id=call_id
-    )
+    yield line("response_item", type="function_call", **name, arguments=json.dumps(arguments), call_id=call_id)
     if tool:
         item = {"type": "McpToolCall", "id": call_id, "server": tool.server, "tool": tool.name}
         item |= {"arguments": arguments, "result": {"content": [{"type": "text", "text": result}]}}
@@ -115,9 +113,7 @@ def session_records(script: Script, client: str, session: str) -> Iterator[Recor
         yield from CLIENTS[client][1](script, session)
 
 
-def write_history(
-    home: Path, client: str, megabytes: int, *, is_dense: bool = False, is_spaced: bool = False
-) -> None:
+def write_history(home: Path, client: str, megabytes: int, *, is_dense: bool = False, is_spaced: bool = False) -> None:
     script = Script(is_dense)
     encode = json.JSONEncoder(ensure_ascii=is_spaced, separators=None if is_spaced else (",", ":")).encode
     for offset in range(0, megabytes * MEGABYTE, FILE_BYTES):
@@ -147,9 +143,7 @@ def main() -> None:
     for client, mix, spacing in product(CLIENTS, ("realistic", "dense"), ("compact", "spaced")):
         # A process for each case, so that each peak is its own.
         with tempfile.TemporaryDirectory() as home, ProcessPoolExecutor(1) as pool:
-            write_history(
-                Path(home), client, megabytes, is_dense=mix == "dense", is_spaced=spacing == "spaced"
-            )
+            write_history(Path(home), client, megabytes, is_dense=mix == "dense", is_spaced=spacing == "spaced")
             result = pool.submit(measure, Path(home), client, megabytes).result()
         print(f"{client:12} {mix:10} {spacing:8} {result}", flush=True)
 

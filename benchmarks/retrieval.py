@@ -43,9 +43,7 @@ def load_queries(half: str, kinds: tuple[str, ...]) -> list[Row]:
 
 def hit_rate(index: Searchable, queries: list[Row], depth: int) -> float:
     """The share of queries with a relevant tool among the first `depth` results."""
-    return statistics.fmean(
-        not set(row["relevant"]).isdisjoint(index.search(row["query"], depth)) for row in queries
-    )
+    return statistics.fmean(not set(row["relevant"]).isdisjoint(index.search(row["query"], depth)) for row in queries)
 
 
 def report_quality(build: Builder) -> None:

@@ -135,16 +135,12 @@ def test_many_changes_at_once(suffix):
 
 KEYS = st.sampled_from(["a", "b", "c", 'd."//'])
 SCALARS = st.booleans() | st.integers(0, 2) | st.text(' ab"\\/*,]}#:\né', max_size=4)
-VALUES = st.recursive(
-    SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner), max_leaves=8
-)
+VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner), max_leaves=8)
 DOCUMENTS = st.dictionaries(KEYS, VALUES)
 PATHS = st.lists(KEYS, min_size=1, max_size=3).map(tuple)
 ITEMS = st.lists(SCALARS, max_size=3).map(tuple)
 CHANGES = st.lists(
-    st.builds(Set, PATHS, VALUES)
-    | st.builds(Append, PATHS, ITEMS)
-    | st.builds(Remove, PATHS, st.none() | ITEMS),
+    st.builds(Set, PATHS, VALUES) | st.builds(Append, PATHS, ITEMS) | st.builds(Remove, PATHS, st.none() | ITEMS),
     min_size=1,
     max_size=4,
 )
@@ -312,9 +308,7 @@ def test_a_changed_backup_is_not_restored(config):
         undo("trim")
 
 
-@pytest.mark.parametrize(
-    "damage", ["{", "[]", '{"version": 1, "records": [[{"path": 1}]]}', '{"version": 9}']
-)
+@pytest.mark.parametrize("damage", ["{", "[]", '{"version": 1, "records": [[{"path": 1}]]}', '{"version": 9}'])
 def test_a_damaged_journal_is_explained(config, damage):
     write([FileEdit(config, b"0", b"1")], "trim")
     next((files.state_dir() / "journals").glob("*.json")).write_text(damage)

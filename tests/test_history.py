@@ -73,9 +73,7 @@ def claude(role, block=None, on=1, cwd="/demo", **fields):
 
 
 def claude_call(call_id, name="mcp__notes__find", arguments=None, **fields):
-    return claude(
-        "assistant", {"type": "tool_use", "id": call_id, "name": name, "input": arguments}, **fields
-    )
+    return claude("assistant", {"type": "tool_use", "id": call_id, "name": name, "input": arguments}, **fields)
 
 
 def claude_result(call_id, content, **fields):
@@ -315,9 +313,7 @@ def test_codex_replays_keep_their_first_time(tmp_path):
 
 
 def test_codex_compressed_logs_and_offers(tmp_path):
-    plain = rollout(
-        tmp_path, "t1", codex("world_state", state={"tools": {"mcp__notes": ""}}), codex_item("c1")
-    )
+    plain = rollout(tmp_path, "t1", codex("world_state", state={"tools": {"mcp__notes": ""}}), codex_item("c1"))
     write(plain.with_suffix(".jsonl.zst"), zstandard.compress(plain.read_bytes()))
     write(tmp_path / ".codex/archived_sessions/rollout-damaged.jsonl.zst", b"not compressed")
     both = read(tmp_path, "codex")

@@ -156,9 +156,7 @@ def test_inflections_share_a_stem(forms):
     assert len({stem(form) for form in forms.split()}) == 1
 
 
-@pytest.mark.parametrize(
-    "words", ["news new", "notion note not", "plane plan", "general generate", "docs doc"]
-)
+@pytest.mark.parametrize("words", ["news new", "notion note not", "plane plan", "general generate", "docs doc"])
 def test_lookalikes_stay_apart(words):
     assert len({vocabulary.term(word) for word in words.split()}) == len(words.split())
 
@@ -223,12 +221,8 @@ def test_the_model_takes_empty_and_malformed_catalogs(semantic, tmp_path):
 def test_only_changed_tools_are_embedded_again(semantic, tmp_path, monkeypatch):
     semantic.SemanticIndex(SERVERS, cache=tmp_path / "new")
     embedded, embed = [], semantic._Model.embed
-    monkeypatch.setattr(
-        semantic._Model, "embed", lambda self, text: embedded.append(text) or embed(self, text)
-    )
-    index = semantic.SemanticIndex(
-        SERVERS | {"files": [tool("read_file", "Changed")]}, cache=tmp_path / "new"
-    )
+    monkeypatch.setattr(semantic._Model, "embed", lambda self, text: embedded.append(text) or embed(self, text))
+    index = semantic.SemanticIndex(SERVERS | {"files": [tool("read_file", "Changed")]}, cache=tmp_path / "new")
     assert len(embedded) == 1
     assert index.search("sunny or cloudy", 1) == ["zh/t2"]
 

@@ -41,9 +41,7 @@ def load(journal: str) -> list[Record]:
     try:
         document = json.loads(data)
         if document["version"] != VERSION:
-            raise AuditError(
-                f"{path} is in a format that this mcp-audit does not read.", "Upgrade mcp-audit."
-            )
+            raise AuditError(f"{path} is in a format that this mcp-audit does not read.", "Upgrade mcp-audit.")
         return [[_checked(entry) for entry in record] for record in document["records"]]
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise AuditError(f"The record of earlier edits, {path}, is damaged.", hint) from error

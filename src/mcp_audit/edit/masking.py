@@ -7,14 +7,10 @@ from mcp_audit.redact import MASK, SECRET_NAME, masked_arguments, masked_url
 
 _SEALED = re.compile(r"^env|env$|environment|header", re.IGNORECASE)
 # The keys below these are names of servers, projects or tools, so "auth0" there marks no secret.
-_HOLDS_NAMES = re.compile(
-    r"(?:mcp_?|context_)?servers|mcp|extensions|projects|tools|permission", re.IGNORECASE
-)
+_HOLDS_NAMES = re.compile(r"(?:mcp_?|context_)?servers|mcp|extensions|projects|tools|permission", re.IGNORECASE)
 _COMMAND = re.compile(r"args|arguments|command|cmd", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:url|uri|endpoint)$", re.IGNORECASE)
-_LISTS_TOOLS = re.compile(
-    r"tools$|servers$|^(?:allow|ask|deny|allowed|excluded?)$|allow$|approve$", re.IGNORECASE
-)
+_LISTS_TOOLS = re.compile(r"tools$|servers$|^(?:allow|ask|deny|allowed|excluded?)$|allow$|approve$", re.IGNORECASE)
 _DESCRIPTIVE = frozenset({"name", "type", "transport", "client", "source", "cwd", "path", "approval_mode"})
 _ACTIONS = ("allow", "ask", "deny")
 _TOOL_NAME = re.compile(r"[\w.*/@-]+")

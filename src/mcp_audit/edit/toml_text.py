@@ -123,9 +123,7 @@ class _Tables:
     def _additions(self, path: Keys, members: dict[str, Any]) -> Iterator[_Splice]:
         own = [statement for statement in self._under[path] if len(statement.section) <= len(path)]
         prefers_inline = any(line.section != path or self._is_inline_table(line) for line in own)
-        tables = {
-            key: value for key, value in members.items() if isinstance(value, dict) and not prefers_inline
-        }
+        tables = {key: value for key, value in members.items() if isinstance(value, dict) and not prefers_inline}
         pairs = {key: value for key, value in members.items() if key not in tables}
         if pairs and own:
             last = own[-1]

@@ -60,9 +60,7 @@ class _Blocks:
         merged = steps.changed.keys() - {entry.key for entry in node.entries}
         added = [key for key in steps.changed if key in merged] + steps.added
         at_column, quote = column(self._text, node.start), node.entries[-1].value.quote
-        lines = [
-            self._style.entry(new, key, at_column, quote if isinstance(new, list) else "") for key in added
-        ]
+        lines = [self._style.entry(new, key, at_column, quote if isinstance(new, list) else "") for key in added]
         remaining = "".join(map(str, kept)) + left.rstrip()
         return self._style.line_break(at_column).join(filter(None, [remaining, *lines]))
 

@@ -40,10 +40,7 @@ def documents(server_name: str, tools: Sequence[dict[str, Any]]) -> list[ToolDoc
     name_terms = {name: terms(name) for name in by_name}
     weights = {name: weigh(tool, name_terms[name], server_terms) for name, tool in by_name.items()}
     server = ServerDocument(server_name, _subjects(server_terms, weights.values()))
-    return [
-        ToolDocument(server, name, _own_terms(name_terms[name], server_terms), weights[name])
-        for name in by_name
-    ]
+    return [ToolDocument(server, name, _own_terms(name_terms[name], server_terms), weights[name]) for name in by_name]
 
 
 def _own_terms(name_terms: set[str], server_terms: set[str]) -> tuple[str, ...]:

@@ -36,9 +36,7 @@ class Lexicon:
         after = bisect_right(self._sorted, term)
         following = self._sorted[after : after + _MAX_LONGER_FORMS]
         roots = (term[:length] for length in range(_MIN_ROOT_LENGTH, len(term)))
-        return [root for root in roots if root in self] + [
-            form for form in following if form.startswith(term)
-        ]
+        return [root for root in roots if root in self] + [form for form in following if form.startswith(term)]
 
     def corrections(self, word: str) -> list[str]:
         """Terms that a mistyped word may stand for."""

@@ -44,9 +44,7 @@ class SemanticIndex:
     def __init__(self, servers: Mapping[str, Sequence[dict[str, Any]]], *, cache: Path) -> None:
         self._keywords = Index(servers)
         self._model = _Model()
-        texts = {
-            f"{name}/{tool['name']}": _describe(name, tool) for name in servers for tool in servers[name]
-        }
+        texts = {f"{name}/{tool['name']}": _describe(name, tool) for name in servers for tool in servers[name]}
         self._ids = list(texts)
         self._rows = {tool_id: row for row, tool_id in enumerate(texts)}
         self._vectors = _embed_all(self._model, list(texts.values()), cache)

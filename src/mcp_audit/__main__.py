@@ -1,0 +1,3 @@
+from mcp_audit.cli.main import main
+
+main()

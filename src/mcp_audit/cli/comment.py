@@ -1,0 +1,39 @@
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mcp_audit import files
+from mcp_audit.cli import run
+from mcp_audit.config.machine import Machine
+from mcp_audit.errors import AuditError
+from mcp_audit.model import dig
+
+
+def comment(
+    report: Annotated[Path, Argument(metavar="REPORT", help="A report written with --format markdown.")],
+    key: Annotated[str, Option(help="Tells apart the comments of several jobs.")] = "default",
+) -> None:
+    """Post a report on the pull request, or update the one posted before.
+
+    For GitHub Actions: it reads GITHUB_TOKEN, GITHUB_REPOSITORY and GITHUB_EVENT_PATH.
+    It is a step of its own so that no server ever sees the token.
+
+    \b
+    Example:
+      mcp-audit comment report.md
+    """
+    from mcp_audit.github import PullRequest
+
+    machine = Machine()
+    env = machine.env
+    if missing := [name for name in ("GITHUB_TOKEN", "GITHUB_REPOSITORY", "GITHUB_EVENT_PATH") if not env.get(name)]:
+        raise AuditError(f"{' and '.join(missing)} must be set.", "Run this in GitHub Actions, with the token in env.")
+    number = dig(machine.load(Path(env["GITHUB_EVENT_PATH"])), "pull_request", "number")
+    if not isinstance(number, int):
+        run.write("No comment: this is not a pull request.\n")
+        return
+    api = env.get("GITHUB_API_URL", "https://api.github.com").rstrip("/")
+    pull_request = PullRequest(api, env["GITHUB_REPOSITORY"], number, env["GITHUB_TOKEN"])
+    run.write(pull_request.publish(files.decode(files.read_bytes(report), report), re.sub(r"\W", "_", key)) + "\n")

@@ -1,0 +1,128 @@
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from mcp_audit.cli import plan, proposing, run
+from mcp_audit.cli.options import Connecting, Counting, OneSource, Semantic, grouped
+from mcp_audit.config import proxied
+from mcp_audit.config.loading import Source
+from mcp_audit.config.machine import Machine
+from mcp_audit.cost import Meter
+from mcp_audit.errors import AuditError
+from mcp_audit.files import display
+from mcp_audit.model import Launch, ServerSpec, sequence
+from mcp_audit.proxy import catalog, finder
+from mcp_audit.remedies.proposal import Proposal
+from mcp_audit.settings import Profile
+from mcp_audit.sources import absolute
+
+# A first start may have to download the server.
+_START_SECONDS = 60.0
+_SERVED_ABOVE = "MCP_AUDIT_PROXY_SOURCES"
+
+
+@grouped
+def proxy(
+    source: OneSource,
+    *,
+    install: Annotated[bool, Option("--install", help="Move the config's servers behind the proxy.")] = False,
+    uninstall: Annotated[bool, Option("--uninstall", help="Move them back.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what --install or --uninstall would change.")] = False,
+    write: Annotated[bool, Option("--write", help="Edit without asking first.")] = False,
+    pin: Annotated[
+        list[str] | None, Option(metavar="SERVER/TOOL", help="Keep this a first-class tool. Repeatable.")
+    ] = None,
+    semantic: Semantic = False,
+    counting: Counting,
+    connecting: Connecting,
+) -> None:
+    """Serve the source's servers behind search and execute tools.
+
+    \b
+    Examples:
+      mcp-audit proxy ~/.gemini/settings.json --install --pin github/get_issue
+      mcp-audit proxy ~/.gemini/settings.json --uninstall
+    """
+    if (install and uninstall) or (dry_run and not (install or uninstall)):
+        raise AuditError(
+            "These options do not go together.", "Use --install or --uninstall, with or without --dry-run."
+        )
+    machine = plan.this_machine(connecting)
+    profile = plan.from_flags(counting, connecting, machine)
+    path, found = absolute(source, machine), plan.one_source(source, profile, machine)
+    proposing.require_config(found, source)
+    if semantic:
+        finder.ranker({}, is_semantic=True)
+    if not (install or uninstall):
+        _serve(path, found, profile, pin or [], semantic, machine)
+        return
+
+    from mcp_audit import edit
+    from mcp_audit.remedies import adopt
+
+    if install:
+        adopt.refuse_second_install(path, found, machine)
+        (snapshot,) = run.measured([found], profile, connecting)
+        cost = Meter(snapshot, plan.choices(profile)).cost(snapshot.servers)
+        proposal = adopt.install(path, found, cost, pin or [], ["--semantic"] if semantic else [], machine)
+    else:
+        proposal = adopt.uninstall(path, found, machine)
+    proposing.show(proposal)
+    if dry_run or not (write or connecting.yes or not run.can_ask() or run.agrees("Make this change?")):
+        run.say("Nothing was written.")
+        return
+    backup = edit.write(proposal.edits, adopt.journal(path) if install else None)
+    if install:
+        _seed_catalog(found, proposal)
+    else:
+        edit.forget(adopt.journal(path))
+    run.say(
+        f"Written; restart the client. The backup is in {display(backup)}."
+        + (" --uninstall goes back." if install else "")
+    )
+
+
+def _seed_catalog(found: Source, proposal: Proposal) -> None:
+    assert proposal.before is not None
+    for spec, server in zip(found.specs, proposal.before.servers, strict=True):
+        if server.status == "ok":
+            catalog.remember(spec, server.listing)
+
+
+def _pinned_in(path: Path, machine: Machine) -> list[str]:
+    document = machine.optional(path)
+    return list(map(str, sequence(document.get("pinned")))) if proxied.is_proxied_file(document) else []
+
+
+def _serve(
+    path: Path, found: Source, profile: Profile, pinned: Sequence[str], is_semantic: bool, machine: Machine
+) -> None:
+    above = machine.env.get(_SERVED_ABOVE, "").split(os.pathsep)
+    if str(path.resolve()) in above or any(proxied.proxy_arguments(spec) is not None for spec in found.specs):
+        raise AuditError(
+            f"{path} runs the proxy, and the proxy will not wrap itself.",
+            f"Serve the file of real servers, such as {proxied.file_beside(path).name}.",
+        )
+    chain = os.pathsep.join([*above, str(path.resolve())])
+    specs = [_marked(spec, chain) for spec in found.specs if spec.server.status != "disabled"]
+
+    from mcp_audit.proxy.server import serve
+
+    serve(
+        specs,
+        found.root or machine.cwd,
+        profile.timeout or _START_SECONDS,
+        {*pinned, *_pinned_in(path, machine)},
+        is_semantic,
+    )
+
+
+def _marked(spec: ServerSpec, chain: str) -> ServerSpec:
+    """So that a proxy reached through a wrapper script still knows itself."""
+    if not isinstance(spec.target, Launch):
+        return spec
+    return replace(spec, target=replace(spec.target, env={**spec.target.env, _SERVED_ABOVE: chain}))

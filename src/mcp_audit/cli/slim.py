@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mcp_audit.cli import plan, run
+from mcp_audit.cli.options import Connecting, Counting, OneSource, grouped
+from mcp_audit.cost import Meter
+from mcp_audit.errors import AuditError
+from mcp_audit.rules.finding import with_tools
+from mcp_audit.shrink.fold import fold
+from mcp_audit.shrink.slim import slim_tool
+from mcp_audit.text import readable_json
+
+
+@grouped
+def slim(
+    source: OneSource,
+    server: Annotated[str | None, Argument(metavar="[SERVER]", help="Needed if the source has several.")] = None,
+    *,
+    routers: Annotated[
+        bool, Option("--routers", help="Also fold related tools into routers with an op parameter.")
+    ] = False,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write the tool list here.")] = None,
+    counting: Counting,
+    connecting: Connecting,
+) -> None:
+    """Print a server's tool list without its schema waste, and the saving.
+
+    The slimmed schemas accept exactly the same arguments.
+
+    \b
+    Examples:
+      mcp-audit slim ~/.cursor/mcp.json notion --output slim.json
+      mcp-audit slim tools.json --routers
+    """
+    machine = plan.this_machine(connecting)
+    profile = plan.from_flags(counting, connecting, machine)
+    found = plan.one_source(source, profile, machine)
+    run.refuse_to_overwrite([output], [found])
+    names = [spec.server.name for spec in found.specs]
+    if server is None and len(names) != 1:
+        raise AuditError("Name the server to slim.", f"Its servers: {', '.join(names) or 'none'}.")
+    if server is not None and server not in names:
+        raise plan.unknown("server", server, names)
+    (snapshot,) = run.measured([plan.only_server(found, server or names[0])], profile, connecting)
+    run.require_measured(snapshot.servers)
+    (original,) = snapshot.servers
+    tools = [slim_tool(tool)[0] for tool in original.listing.tools]
+    tools, members = fold(tools) if routers else (tools, {})
+    instructions = original.listing.instructions
+    run.write(readable_json({"tools": tools} | ({"instructions": instructions} if instructions else {})), output)
+    for router, folded in members.items():
+        run.say(f"Router {router}: {', '.join(folded)}")
+    meter = Meter(snapshot, plan.choices(profile))
+    before, after = (meter.cost([each]).eager.servers[each.name] for each in (original, with_tools(original, tools)))
+    run.say(f"Eager tokens of {original.name}: {before:,} → {after:,} ({after / before - 1 if before else 0:+.0%}).")

@@ -1,0 +1,98 @@
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Exit as Stop
+from typer import Option
+
+from mcp_audit import edit
+from mcp_audit.cli import plan, proposing, run
+from mcp_audit.cli.options import Connecting, Counting, OneSource, PlainFormat, Since, grouped
+from mcp_audit.cost import Cost, Meter
+from mcp_audit.errors import AuditError, Exit
+from mcp_audit.files import display
+from mcp_audit.gate.limits import Limit
+from mcp_audit.history import read_usage
+from mcp_audit.model import tool_name
+from mcp_audit.remedies.trim import Selection, least_used_within, propose, selection_of
+from mcp_audit.sources import absolute
+
+
+@grouped
+def trim(
+    source: OneSource,
+    *,
+    tool: Annotated[list[str] | None, Option(metavar="SERVER/TOOL", help="Switch off this tool. Repeatable.")] = None,
+    server: Annotated[list[str] | None, Option(metavar="NAME", help="Switch off this server. Repeatable.")] = None,
+    unused: Annotated[bool, Option("--unused", help="Switch off what history shows unused. The default.")] = False,
+    budget: Annotated[str | None, Option(metavar="LIMIT", help="Switch off the least used until this is met.")] = None,
+    since: Since = None,
+    write: Annotated[bool, Option("--write", help="Edit the files. Without it, only show the change.")] = False,
+    undo: Annotated[bool, Option("--undo", help="Take back the last --write on this source.")] = False,
+    format: Annotated[PlainFormat, Option("--format", "-f", help="The report's format.")] = PlainFormat.TEXT,
+    counting: Counting,
+    connecting: Connecting,
+) -> None:
+    """Switch off tools or servers in the client's own config.
+
+    \b
+    Examples:
+      mcp-audit trim ~/.claude.json
+      mcp-audit trim .mcp.json --tool github/fork_repository --server slack --write
+      mcp-audit trim ~/.codex/config.toml --budget 20000 --mode eager
+      mcp-audit trim .mcp.json --undo
+    """
+    machine = plan.this_machine(connecting)
+    journal = f"trim {absolute(source, machine).resolve()}"
+    if undo:
+        _undo(journal, source)
+        return
+    limit, start = budget and Limit.parse(budget, "--budget"), plan.since(since)
+    profile = plan.from_flags(counting, connecting, machine)
+    found = plan.one_source(source, profile, machine)
+    proposing.require_config(found, source)
+    (snapshot,) = run.measured([found], profile, connecting)
+    cost = Meter(snapshot, plan.choices(profile)).cost(snapshot.servers)
+    tools, whole = _named([*(tool or ()), *(server or ())], cost)
+    selection: Selection = _by_server(tools) | whole
+    notes = []
+    if unused or limit or not selection:
+        usage = read_usage(found, snapshot, cost.meter.model, machine, start)
+        notes.append(usage.note + (" The heaviest go first." if limit and not usage.tools else ""))
+        if unused or not limit:
+            selection = selection_of([*tools, *usage.unused], cost) | whole
+        if limit:
+            selection = least_used_within(limit.tokens(cost.meter.window), cost, usage, selection)
+    proposal = propose(
+        found, snapshot, cost, selection, machine, lambda drafted: plan.one_source(source, profile, drafted)
+    )
+    proposal = replace(proposal, notes=notes + (proposal.notes or ["There is nothing to switch off."]))
+    proposing.show(proposal, as_json=format is PlainFormat.JSON)
+    if proposal.edits and write:
+        backup = edit.write(proposal.edits, journal)
+        run.say(f"Written; restart the client. The backup is in {display(backup)}, and --undo takes it back.")
+    elif proposal.edits:
+        run.say("Nothing was written. Add --write to make this change.")
+    raise Stop(Exit.OK if snapshot.is_complete else Exit.INCOMPLETE)
+
+
+def _undo(journal: str, source: str) -> None:
+    if not (undone := edit.undo(journal)):
+        raise AuditError(f"There is no trim of {source} to undo.", "Name the same source as with --write.")
+    run.say(f"Restored {', '.join(display(each.path) for each in undone)}.")
+
+
+def _named(subjects: Sequence[str], cost: Cost) -> tuple[list[tuple[str, str]], dict[str, None]]:
+    """The tools, and the whole servers."""
+    servers = {server.name: server for server in cost.servers}
+    pairs = [plan.split_subject(subject, cost.servers) for subject in subjects]
+    tools = [(name, tool) for name, tool in pairs if tool is not None]
+    for name, tool in tools:
+        run.require_measured([servers[name]])
+        if tool not in (listed := [tool_name(each) for each in servers[name].listing.tools]):
+            raise plan.unknown("tool", tool, listed)
+    return tools, {name: None for name, tool in pairs if tool is None}
+
+
+def _by_server(tools: Sequence[tuple[str, str]]) -> dict[str, Collection[str] | None]:
+    return {name: list(dict.fromkeys(tool for owner, tool in tools if owner == name)) for name, _ in tools}

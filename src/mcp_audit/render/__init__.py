@@ -1,0 +1,1 @@
+"""Reports as text, JSON, markdown and HTML. Renderers calculate nothing."""

@@ -1,0 +1,30 @@
+"""What `trim` and `proxy --install` would change, and what it saves."""
+
+from mcp_audit.cost import Cost
+from mcp_audit.edit import diff
+from mcp_audit.remedies.proposal import Proposal
+from mcp_audit.render import phrases
+from mcp_audit.render.terminal.screen import Screen
+
+_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def proposal(screen: Screen, proposed: Proposal) -> None:
+    for note in proposed.notes:
+        screen.say(note, hang=2)
+    for edit in proposed.edits:
+        screen.blank()
+        for line in diff(edit):
+            screen.say((line, _STYLES.get(line[:1], "")), hang=4)
+    if proposed.before and proposed.after:
+        _saving(screen, proposed.before, proposed.after)
+
+
+def _saving(screen: Screen, before: Cost, after: Cost) -> None:
+    totals = [(f"up front ({after.mode})", before.up_front.total, after.up_front.total)]
+    totals += [("all loaded (eager)", before.eager.total, after.eager.total)] if after.defers(after.mode) else []
+    rows = [(name, f"{old:,}", f"{new:,}", phrases.signed(new - old)) for name, old, new in totals]
+    screen.table(("Tokens", "Before", "After", "Change"), "lrrr", rows)
+    for server in before.servers:
+        if server.is_unknown:
+            screen.say((f"These figures leave out {server.name}: {server.error}", "yellow"), hang=2)
