@@ -110,6 +110,11 @@ class Audit:
         return bool(self.cost.offers) or self.snapshot.is_complete
 
     @property
+    def listed_tools(self) -> list[Tool]:
+        """Sent or not."""
+        return [tool for offer in self.cost.offers for tool in offer.tools]
+
+    @property
     def unmeasured(self) -> list[Server]:
         return [server for server in self.snapshot.servers if server.status != "ok"]
 

@@ -45,8 +45,10 @@ def inert(text: str) -> str:
 def excerpt(text: str, length: int) -> str:
     """One line of at most `length` characters. A long text keeps its start and its end."""
     line = " ".join(text.split())
-    half = length // 2 - 2
-    return line if len(line) <= length else f"{line[:half].rstrip()} … {line[-half:].lstrip()}"
+    if len(line) <= length:
+        return line
+    head, tail = line[: length // 2 - 2], line[2 - length // 2 :]
+    return f"{re.sub(r' [^ ]{0,12}$', '', head)} … {re.sub(r'^[^ ]{0,12} ', '', tail)}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,6 +1,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -62,28 +63,27 @@ def proxy(
         return
 
     from mcp_audit import edit
-    from mcp_audit.remedies import adopt
+    from mcp_audit.remedies.adopt import Adoption
 
+    adoption = Adoption(path, found, machine)
     if install:
-        adopt.refuse_second_install(path, found, machine)
+        adoption.refuse_second_install()
         (snapshot,) = run.measured([found], profile, connecting)
         cost = Meter(snapshot, plan.choices(profile)).cost(snapshot.servers)
-        proposal = adopt.install(path, found, cost, pin or [], ["--semantic"] if semantic else [], machine)
+        flags = ["--semantic"] if semantic else []
+        proposal = adoption.install(cost, pin or [], flags, partial(plan.one_source, source, profile))
     else:
-        proposal = adopt.uninstall(path, found, machine)
+        proposal = adoption.uninstall()
     proposing.show(proposal)
     if dry_run or not (write or connecting.yes or not run.can_ask() or run.agrees("Make this change?")):
         run.say("Nothing was written.")
         return
-    backup = edit.write(proposal.edits, adopt.journal(path) if install else None)
+    backup = edit.write(proposal.edits, adoption.journal if install else None)
     if install:
         _seed_catalog(found, proposal)
     else:
-        edit.forget(adopt.journal(path))
-    run.say(
-        f"Written; restart the client. The backup is in {display(backup)}."
-        + (" --uninstall goes back." if install else "")
-    )
+        edit.forget(adoption.journal)
+    run.say(f"Written; restart the client. The backup is in {display(backup)}.")
 
 
 def _seed_catalog(found: Source, proposal: Proposal) -> None:

@@ -66,6 +66,11 @@ def price(audit: Audit) -> str | None:
     return f"Per 1,000 requests: ${dollars[0]:,.2f}, or ${dollars[1]:,.2f} cached (prices of {listed.as_of})."
 
 
+def small_print(audit: Audit) -> str:
+    unseen = audit.meter.client.unseen
+    return " ".join(filter(None, [price(audit), confidence(audit), unseen and f"No file shows {unseen}."]))
+
+
 def provider_count(audit: Audit) -> str | None:
     if (count := audit.provider_count) is None:
         return None

@@ -43,5 +43,4 @@ def footer(screen: Screen, audit: Audit) -> None:
     screen.blank()
     if count := phrases.provider_count(audit):
         screen.say(count)
-    unseen = audit.meter.client.unseen and f"No file shows {audit.meter.client.unseen}."
-    screen.say((" ".join(filter(None, [phrases.price(audit), phrases.confidence(audit), unseen])), "dim"))
+    screen.say((phrases.small_print(audit), "dim"))

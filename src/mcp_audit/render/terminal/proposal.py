@@ -1,5 +1,6 @@
 """What `trim` and `proxy --install` would change, and what it saves."""
 
+from mcp_audit.config import proxied
 from mcp_audit.cost import Cost
 from mcp_audit.edit import diff
 from mcp_audit.remedies.proposal import Proposal
@@ -12,7 +13,8 @@ _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 def proposal(screen: Screen, proposed: Proposal) -> None:
     for note in proposed.notes:
         screen.say(note, hang=2)
-    for edit in proposed.edits:
+    # The file of proxied servers only repeats what leaves the config.
+    for edit in (edit for edit in proposed.edits if edit.path.suffix != proxied.SUFFIX):
         screen.blank()
         for line in diff(edit):
             screen.say((line, _STYLES.get(line[:1], "")), hang=4)

@@ -64,6 +64,10 @@ class Screen:
             self._row(row, widths, alignment)
 
     def _row(self, row: list[Text], widths: list[int], alignment: str) -> None:
+        # A long name gets a line of its own, so that it can be read and copied whole.
+        if widths[0] < row[0].cell_len <= self.width:
+            self._lines.append(row[0])
+            row = [Text(), *row[1:]]
         columns = [
             [cell] if cell.cell_len <= width else self._wrap(cell, width)
             for cell, width in zip(row, widths, strict=True)

@@ -1,0 +1,70 @@
+"""The proxy's entry in each client's config, and the rules that follow its tools to their new names."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mcp_audit.clients.claude_code import tool_prefix
+from mcp_audit.config import claude_code
+from mcp_audit.config.dialects import Dialect
+from mcp_audit.config.machine import Machine
+from mcp_audit.config.variables import Syntax
+from mcp_audit.edit import Append, Set
+from mcp_audit.model import Json, ServerSpec, dig, tool_name
+from mcp_audit.remedies.proposal import Placed
+from mcp_audit.shrink.facade import Route
+from mcp_audit.text import identifier
+
+
+def entry(
+    name: str, dialect: Dialect, moving: Sequence[ServerSpec], own: Sequence[Route], arguments: Sequence[str]
+) -> Json:
+    # A desktop client's PATH rarely holds our script. -P keeps the project's folder off the import path.
+    command, args = sys.executable, ["-P", "-m", "mcp_audit", "proxy", *arguments]
+    shapes: dict[str, Json] = {
+        "opencode": {"type": "local", "command": [command, *args]},
+        "goose": {"name": name, "type": "stdio", "enabled": True, "cmd": command, "args": args},
+        "copilot-cli": {"type": "local", "command": command, "args": args, "tools": ["*"]},
+        "vscode": {"type": "stdio", "command": command, "args": args},
+    }
+    launch = shapes.get(dialect.client, {"command": command, "args": args})
+    return launch | _variables(dialect, moving) | _approvals(dialect, moving, own)
+
+
+def _variables(dialect: Dialect, moving: Sequence[ServerSpec]) -> Json:
+    """The variables that the moved servers refer to, for a client that would not hand them to the proxy."""
+    names = sorted({name for spec in moving for name in spec.variables})
+    if dialect.inherits:
+        names = [name for name in names if not dialect.inherits.fullmatch(name)]
+    if not names:
+        return {}
+    if dialect.client in ("codex", "goose"):
+        return {"env_vars" if dialect.client == "codex" else "env_keys": names}
+    if dialect.inherits:
+        return {"env": {name: f"${{{name}}}" for name in names}}
+    return {"env": {name: f"${{env:{name}}}" for name in names}} if dialect.syntax == Syntax.EDITOR else {}
+
+
+def _approvals(dialect: Dialect, moving: Sequence[ServerSpec], own: Sequence[Route]) -> Json:
+    """For a client that keeps its rules in the server's entry."""
+    ruled = [route for route in own if route.rule]
+    if ruled and dialect.approved:
+        return {dialect.approved[0]: [route.own_name for route in ruled]}
+    if ruled and dialect.client == "codex":
+        entries = {spec.server.name: spec.entry for spec in moving}
+        return {
+            "tools": {each.own_name: dig(entries[each.server], "tools", tool_name(each.tool)) or {} for each in ruled}
+        }
+    return {}
+
+
+def carried_rules(
+    name: str, dialect: Dialect, config: Path, root: Path, own: Sequence[Route], machine: Machine
+) -> Iterator[Placed]:
+    """For a client that keeps its rules apart. The old rules stay, and the proxy goes on enforcing denials."""
+    for route in own:
+        if route.rule and dialect.client == "claude-code":
+            file = claude_code.file_with(route.rule, machine, root)
+            yield file, Append(("permissions", route.rule.action), (tool_prefix(name) + route.own_name,))
+        elif route.rule and dialect.client == "opencode":
+            yield config, Set(("permission", f"{identifier(name)}_{route.own_name}"), route.rule.action)
