@@ -35,16 +35,16 @@ def test_install_keeps_its_promise_and_uninstall_restores_every_byte(box, client
 
 
 @pytest.mark.parametrize(
-    ("path", "write"),
+    ("path", "template"),
     [
-        (".continue/mcpServers/mine.yaml", lambda each: f"mcpServers:\n  - name: notes\n    command: {json.dumps(each['command'])}\n    args: {json.dumps(each['args'])}\n"),
-        ("~/.config/goose/config.yaml", lambda each: f"extensions:\n  notes:\n    type: stdio\n    cmd: {json.dumps(each['command'])}\n    args: {json.dumps(each['args'])}\n"),
-        (".zed/settings.json", lambda each: {"context_servers": {"notes": each}}),
-        (".vscode/mcp.json", lambda each: {"servers": {"notes": each}}),
+        (".continue/mcpServers/mine.yaml", "mcpServers:\n  - name: notes\n    command: %s\n    args: %s\n"),
+        ("~/.config/goose/config.yaml", "extensions:\n  notes:\n    type: stdio\n    cmd: %s\n    args: %s\n"),
+        (".zed/settings.json", '{"context_servers": {"notes": {"command": %s, "args": %s}}}'),
+        (".vscode/mcp.json", '{"servers": {"notes": {"command": %s, "args": %s}}}'),
     ],
-)  # fmt: skip
-def test_documented_clients_get_an_entry_in_their_own_shape(box, path, write):
-    config = box.write(path, write(two_servers(box)["notes"]))
+)
+def test_documented_clients_get_an_entry_in_their_own_shape(box, path, template):
+    config = box.write(path, template % tuple(map(json.dumps, two_servers(box)["notes"].values())))
     assert box.run("proxy", config, "--install").code == 0
     (proxy,) = box.scan(config).servers.values()
     assert (proxy["status"], proxy["behind"][0]["tools"]) == ("ok", 1)
@@ -121,3 +121,11 @@ def test_secrets_keep_their_file_mode_and_stay_out_of_git(box):
     assert "CANARY" not in box.run("proxy", config, "--install").words
     assert stat.S_IMODE(config.with_name("mcp.json.proxied").stat().st_mode) == 0o600
     assert git("status", "--porcelain", "--untracked-files=all") == "?? .gitignore\n"
+
+
+def test_a_server_that_must_ask_still_asks_behind_the_executor(box):
+    config = write_config(box, "opencode", two_servers(box))
+    config.write_text(config.read_text().replace("{", '{"permission": {"tracker_*": "ask", "notes_*": "allow"},', 1))
+    box.run("proxy", config, "--install")
+    rules = json.loads(config.read_text().removeprefix("// mine"))["permission"]
+    assert rules == {"tracker_*": "ask", "notes_*": "allow", "mcp-audit_execute_tool": "ask"}

@@ -98,7 +98,8 @@ def test_a_full_disk_is_a_clear_error(box):
 
 @pytest.mark.parametrize("flag", ["--output", "--save"])
 def test_a_report_never_replaces_its_source(box, flag):
-    source = box.write("tools.json", [tool("a")])
+    source = box.project / "saved.json"
+    box.run("scan", box.write("tools.json", [tool("a")]), "--save", source)
     before = source.read_bytes()
     assert box.run("scan", source, flag, source).code == 2
     assert source.read_bytes() == before

@@ -156,7 +156,9 @@ def write(text: str, path: Path | None = None) -> None:
 
 def refuse_to_overwrite(targets: Sequence[Path | None], sources: Sequence[Source]) -> None:
     """A slip such as `--output .mcp.json` must not cost the user their config."""
-    read = {spec.server.file.resolve() for source in sources for spec in all_specs(source) if spec.server.file}
+    declaring = [spec.server.file for source in sources for spec in all_specs(source) if spec.server.file]
+    labels = [Path.home() / each[2:] if each[:2] == "~/" else each for source in sources for each in source.labels]
+    read = set(map(os.path.realpath, [*declaring, *labels]))
     for target in targets:
-        if target and target.resolve() in read:
+        if target and os.path.realpath(target) in read:
             raise AuditError(f"{target} is one of the sources.", "Write to another file.")

@@ -65,16 +65,16 @@ class Adoption:
         if not moving:
             raise AuditError("No server can move behind the proxy.", " ".join(notes) or "The config has none.")
         moved = [servers[spec.server.name] for spec in moving]
-        own = _first_class(moved, pinned)
+        routes = _routes(moved, pinned)
         edits = [
             *ignore_like(self.config, self._beside, self.machine),
             self._new_file(moving, pinned),
-            *file_edits(self._changes(moving, own, flags), self.machine),
+            *file_edits(self._changes(moving, routes, flags), self.machine),
         ]
         proxy = self._as_scanned(facade.as_server(moved, pinned), reread(with_drafts(self.machine, edits)))
         notes.insert(0, f"Move to {display(self._beside)}: {some([server.name for server in moved], 40)}.")
-        if own:
-            notes.append(f"These keep a name of their own, and their rules: {some([route.id for route in own], 40)}.")
+        if own := [route.id for route in routes if route.door is Door.OWN]:
+            notes.append(f"These keep a name of their own, and their rules: {some(own, 40)}.")
         after = cost.meter.cost([*(servers[name] for name in staying), proxy])
         return Proposal(edits, cost, after, [*notes, _LOST_CONTROL])
 
@@ -89,14 +89,14 @@ class Adoption:
         }
         return FileEdit(self._beside, None, readable_json(document).encode(), self.config.stat().st_mode & 0o777)
 
-    def _changes(self, moving: Sequence[ServerSpec], own: Sequence[Route], flags: Sequence[str]) -> list[Placed]:
+    def _changes(self, moving: Sequence[ServerSpec], routes: Sequence[Route], flags: Sequence[str]) -> list[Placed]:
         dialect, root = self.source.dialect, self.source.root
         assert dialect is not None and root is not None
-        entry = proxy_entry.entry(self._name, dialect, moving, own, [str(self._beside), *flags])
+        entry = proxy_entry.entry(self._name, dialect, moving, routes, [str(self._beside), *flags])
         return [
             (self.config, Set((*moving[0].entry_path[:-1], self._name), entry)),
             *((self.config, Remove(spec.entry_path)) for spec in moving),
-            *proxy_entry.carried_rules(self._name, dialect, self.config, root, own, self.machine),
+            *proxy_entry.carried_rules(self._name, dialect, self.config, root, routes, self.machine),
         ]
 
     def _as_scanned(self, proxy: Server, edited: Source) -> Server:
@@ -138,10 +138,10 @@ class Adoption:
         ]
 
 
-def _first_class(moved: Sequence[Server], pinned: Sequence[str]) -> list[Route]:
+def _routes(moved: Sequence[Server], pinned: Sequence[str]) -> list[Route]:
     routes = facade.routes(moved, pinned)
     if missing := [name for name in pinned if name not in routes]:
         raise AuditError(
             f"There is no tool {missing[0]} to pin.", "Write it as SERVER/TOOL; mcp-audit show lists them."
         )
-    return [route for route in routes.values() if route.door is Door.OWN]
+    return list(routes.values())

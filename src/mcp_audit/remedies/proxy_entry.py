@@ -1,7 +1,7 @@
 """The proxy's entry in each client's config, and the rules that follow its tools to their new names."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from mcp_audit.clients.claude_code import tool_prefix
@@ -10,14 +10,14 @@ from mcp_audit.config.dialects import Dialect
 from mcp_audit.config.machine import Machine
 from mcp_audit.config.variables import Syntax
 from mcp_audit.edit import Append, Set
-from mcp_audit.model import Json, ServerSpec, dig, tool_name
+from mcp_audit.model import Json, Permission, ServerSpec, dig, tool_name
 from mcp_audit.remedies.proposal import Placed
-from mcp_audit.shrink.facade import Route
+from mcp_audit.shrink.facade import Door, Route
 from mcp_audit.text import identifier
 
 
 def entry(
-    name: str, dialect: Dialect, moving: Sequence[ServerSpec], own: Sequence[Route], arguments: Sequence[str]
+    name: str, dialect: Dialect, moving: Sequence[ServerSpec], routes: Sequence[Route], arguments: Sequence[str]
 ) -> Json:
     # A desktop client's PATH rarely holds our script. -P keeps the project's folder off the import path.
     command, args = sys.executable, ["-P", "-m", "mcp_audit", "proxy", *arguments]
@@ -28,7 +28,7 @@ def entry(
         "vscode": {"type": "stdio", "command": command, "args": args},
     }
     launch = shapes.get(dialect.client, {"command": command, "args": args})
-    return launch | _variables(dialect, moving) | _approvals(dialect, moving, own)
+    return launch | _variables(dialect, moving) | _approvals(dialect, moving, routes)
 
 
 def _variables(dialect: Dialect, moving: Sequence[ServerSpec]) -> Json:
@@ -45,9 +45,9 @@ def _variables(dialect: Dialect, moving: Sequence[ServerSpec]) -> Json:
     return {"env": {name: f"${{env:{name}}}" for name in names}} if dialect.syntax == Syntax.EDITOR else {}
 
 
-def _approvals(dialect: Dialect, moving: Sequence[ServerSpec], own: Sequence[Route]) -> Json:
+def _approvals(dialect: Dialect, moving: Sequence[ServerSpec], routes: Sequence[Route]) -> Json:
     """For a client that keeps its rules in the server's entry."""
-    ruled = [route for route in own if route.rule]
+    ruled = [route for route in routes if route.door is Door.OWN and route.rule]
     if ruled and dialect.approved:
         return {dialect.approved[0]: [route.own_name for route in ruled]}
     if ruled and dialect.client == "codex":
@@ -59,12 +59,21 @@ def _approvals(dialect: Dialect, moving: Sequence[ServerSpec], own: Sequence[Rou
 
 
 def carried_rules(
-    name: str, dialect: Dialect, config: Path, root: Path, own: Sequence[Route], machine: Machine
+    name: str, dialect: Dialect, config: Path, root: Path, routes: Collection[Route], machine: Machine
 ) -> Iterator[Placed]:
     """For a client that keeps its rules apart. The old rules stay, and the proxy goes on enforcing denials."""
-    for route in own:
-        if route.rule and dialect.client == "claude-code":
-            file = claude_code.file_with(route.rule, machine, root)
-            yield file, Append(("permissions", route.rule.action), (tool_prefix(name) + route.own_name,))
-        elif route.rule and dialect.client == "opencode":
-            yield config, Set(("permission", f"{identifier(name)}_{route.own_name}"), route.rule.action)
+    for tool, rule in _rules_by_new_name(routes).items():
+        if dialect.client == "claude-code":
+            file = claude_code.file_with(rule, machine, root)
+            yield file, Append(("permissions", rule.action), (tool_prefix(name) + tool,))
+        elif dialect.client == "opencode":
+            yield config, Set(("permission", f"{identifier(name)}_{tool}"), rule.action)
+
+
+def _rules_by_new_name(routes: Collection[Route]) -> dict[str, Permission]:
+    """A server-wide `ask` passes to the executor. A server-wide `allow` does not: it would cover every server."""
+    return {
+        route.own_name if route.door is Door.OWN else Door.GENERAL.value: route.rule
+        for route in routes
+        if route.rule and (route.door is Door.OWN or route.rule.action == "ask")
+    }

@@ -101,10 +101,13 @@ def sentence(finding: Finding) -> str:
 
 
 def verdict(report: Report) -> str:
-    results = {audit.verdict.result for audit in report.audits if audit.verdict}
-    if "fail" in results:
-        return "Failed: over the limit"
-    return "Passed" if report.is_complete else "Incomplete: not every server was measured"
+    broken = [each for audit in report.audits if audit.verdict for each in audit.verdict.checks if not each.holds]
+    has_servers = any(audit.snapshot.servers for audit in report.audits)
+    gap = "not every server was measured" if has_servers else "there are no servers to measure"
+    if not broken:
+        return "Passed" if report.is_complete else f"Incomplete: {gap}"
+    cause = "over the limit" if any(each.limit for each in broken) else "findings that are not allowed"
+    return f"Failed: {cause}" + ("" if report.is_complete else f", and {gap}")
 
 
 def change(comparison: Comparison) -> str:
