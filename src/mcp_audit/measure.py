@@ -12,7 +12,6 @@ from mcp_audit.clients import find_client
 from mcp_audit.config.loading import Source
 from mcp_audit.connect.processes import Process, Processes
 from mcp_audit.model import Launch, Server, ServerSpec, Snapshot
-from mcp_audit.redact import Redactor
 
 DEFAULT_TIMEOUT = 30.0
 
@@ -73,7 +72,7 @@ def _sharing_keys(source: Source) -> Iterator[tuple[ServerSpec, tuple[str, int]]
     repeats: Counter[str] = Counter()
     for spec in all_specs(source):
         if spec.target:
-            key = json.dumps([vars(spec.target), capabilities], default=repr)
+            key = json.dumps([vars(spec.target), capabilities], default=repr, sort_keys=True)
             # One client starts a repeated entry twice, and the second start may list differently.
             repeats[key] += 1
             yield spec, (key, repeats[key])
@@ -87,7 +86,6 @@ def _list_all(specs: dict[ServerSpec, Source], timeout: float | None, progress: 
         progress.waiting(list(waiting.values()))
         import asyncio
 
-        from mcp_audit.connect.listing import without_secrets
         from mcp_audit.connect.session import Host
         from mcp_audit.connect.survey import Job, survey
 
@@ -111,10 +109,7 @@ def _list_all(specs: dict[ServerSpec, Source], timeout: float | None, progress: 
             return await survey(jobs, processes, on_done)
 
         servers = asyncio.run(run())
-    return {
-        spec: replace(server, listing=without_secrets(server.listing, Redactor(spec)))
-        for spec, server in zip(specs, servers, strict=True)
-    }
+    return dict(zip(specs, servers, strict=True))
 
 
 def _start_early(spec: ServerSpec, processes: Processes) -> Process | None:

@@ -4,6 +4,7 @@ import json
 import urllib.request
 from collections.abc import Mapping
 
+from mcp_audit import limits
 from mcp_audit.model import Json
 
 
@@ -18,4 +19,4 @@ def send_json(method: str, url: str, headers: Mapping[str, str], body: Json | No
     data = None if body is None else json.dumps(body).encode()
     request = urllib.request.Request(url, data, {"Content-Type": "application/json", **headers}, method=method)
     with urllib.request.build_opener(_NoRedirects).open(request, timeout=60) as response:
-        return json.load(response)
+        return json.loads(response.read(limits.REPLY_BYTES))

@@ -1,9 +1,11 @@
 """Our own OAuth sign-ins, kept by the SDK in a file that only the user can read."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcp_audit.files import make_private, state_dir
+from mcp_audit.errors import AuditError
+from mcp_audit.files import display, make_private, state_dir
 from mcp_audit.model import Endpoint
 
 if TYPE_CHECKING:
@@ -19,8 +21,21 @@ async def stored_sign_in(endpoint: Endpoint) -> "UserAuth | None":
     has_own_header = any(name.lower() == "authorization" for name in endpoint.headers)
     if has_own_header or not _folder().is_dir():
         return None
-    auth = _auth(endpoint, None)
-    return auth if await auth.get_tokens() else None
+    # A damaged store must not fail the servers that need no sign-in.
+    with suppress(AuditError):
+        auth = _auth(endpoint, None)
+        return auth if await has_tokens(auth) else None
+    return None
+
+
+async def has_tokens(auth: "UserAuth") -> bool:
+    from mcp.client.oauth import OAuthError
+
+    try:
+        return await auth.get_tokens() is not None
+    except OAuthError as error:
+        hint = f"Try again. If the files in {display(_folder())} are damaged, delete them and sign in anew."
+        raise AuditError(f"Cannot look up the sign-in: {error}.", hint) from error
 
 
 async def browser_sign_in(endpoint: Endpoint) -> "UserAuth":
@@ -28,12 +43,14 @@ async def browser_sign_in(endpoint: Endpoint) -> "UserAuth":
     from mcp.client.oauth import authorize_in_browser
 
     make_private(_folder())
-    return _auth(endpoint, authorize_in_browser)
+    auth = _auth(endpoint, authorize_in_browser)
+    await has_tokens(auth)  # better to learn of a damaged store before the browser opens
+    return auth
 
 
 async def sign_out(endpoint: Endpoint) -> bool:
     """Revoke and forget the tokens. False if there were none."""
-    if not _folder().is_dir() or not await (auth := _auth(endpoint, None)).get_tokens():
+    if not _folder().is_dir() or not await has_tokens(auth := _auth(endpoint, None)):
         return False
     await auth.delete_tokens()
     return True

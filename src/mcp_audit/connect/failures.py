@@ -5,8 +5,11 @@ from dataclasses import replace
 
 import httpx2
 from mcp import MCPError
+from mcp_types import PARSE_ERROR
 
+from mcp_audit.connect.http_body import TOO_LARGE
 from mcp_audit.connect.link import Link, ServerError
+from mcp_audit.connect.messages import MALFORMED
 from mcp_audit.model import Server, ServerSpec
 from mcp_audit.redact import Redactor
 from mcp_audit.text import excerpt
@@ -20,7 +23,7 @@ def failed(spec: ServerSpec, link: Link, error: BaseException) -> Server:
     is_specific = isinstance(leaf, ServerError) or type(leaf).__module__.startswith("mcp.client.oauth")
     failure = (None if is_specific else link.diagnosis()) or _translated(leaf)
     redactor, status = Redactor(spec), failure.status
-    cause = excerpt(redactor.message(str(failure)[:20_000]), 400)
+    cause = excerpt(redactor.message(str(failure)), 400)
     if unset := spec.server.unset_variables:
         cause += f"; not set: {', '.join(unset)}"
         status = "needs-input" if status == "needs-auth" else status
@@ -42,14 +45,16 @@ def _translated(error: BaseException) -> ServerError:
     # By name, because importing the SDK's OAuth package would slow every scan.
     if type(error).__name__ == "AuthorizationRequiredError":
         return ServerError("its sign-in has expired", "needs-auth")
+    if "byte limit" in str(error):  # the SDK gives an oversized event no error type of its own
+        return ServerError(TOO_LARGE)
+    if type(error).__name__ == "ValidationError" or (isinstance(error, MCPError) and error.code == PARSE_ERROR):
+        return ServerError(MALFORMED)
     if isinstance(error, MCPError):
         return ServerError(f"it answered with error {error.code}: {error.message}")
     if isinstance(error, httpx2.LocalProtocolError | UnicodeEncodeError):
         return ServerError("one of its headers holds a character that HTTP does not allow")
     if isinstance(error, httpx2.TransportError):
         return ServerError(f"it could not be reached: {error or type(error).__name__}")
-    if type(error).__name__ == "ValidationError":
-        return ServerError("its reply does not follow the protocol")
     return ServerError(str(error) or type(error).__name__)
 
 

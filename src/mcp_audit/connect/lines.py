@@ -1,23 +1,19 @@
 """JSON-RPC as lines of text, in the shape of the SDK's streams.
 
-The SDK's own reader loses a reply that follows an unterminated banner, nests deeply or holds a lone
-surrogate, and it has no limit on a line's length.
+The SDK's own reader loses a reply that follows an unterminated banner, and has no limit on a line's length.
 """
 
 import asyncio
 import json
-import re
 from collections.abc import Callable
 from typing import Self
 
 import anyio
 from mcp.shared.message import SessionMessage
-from mcp_types import JSONRPCError, JSONRPCMessage, JSONRPCNotification, JSONRPCRequest, JSONRPCResponse
 
 from mcp_audit import limits
-from mcp_audit.jsonc import DECODER
-
-_MESSAGE_START = re.compile(r'\{\s*"(?:jsonrpc|id|result|error|method)"')
+from mcp_audit.connect.link import ServerError
+from mcp_audit.connect.messages import find_message
 
 
 class _Stream:
@@ -36,6 +32,7 @@ class LineReader(_Stream):
         self.buffer = asyncio.StreamReader(limit=limits.REPLY_BYTES)
         # Why reading stopped before the end of input.
         self.refusal: str | None = None
+        self.has_had_result = False
 
     def __aiter__(self) -> Self:
         return self
@@ -43,12 +40,13 @@ class LineReader(_Stream):
     async def __anext__(self) -> SessionMessage:
         try:
             while line := await self.buffer.readline():
-                if b"{" in line and (message := _parse(line.decode(errors="replace"))):
+                if b"{" in line and (message := find_message(line.decode(errors="replace"))):
+                    self.has_had_result |= hasattr(message, "result")
                     return SessionMessage(message)
         except ValueError:
             self.refusal = f"it wrote a line longer than the limit of {limits.REPLY_BYTES // limits.MIB} MiB"
-        except RecursionError:
-            self.refusal = f"its reply nests deeper than the limit of {limits.NESTING} levels"
+        except ServerError as error:
+            self.refusal = str(error)
         raise StopAsyncIteration
 
     async def receive(self) -> SessionMessage:
@@ -56,20 +54,6 @@ class LineReader(_Stream):
             return await anext(self)
         except StopAsyncIteration:
             raise anyio.EndOfStream from None
-
-
-def _parse(line: str) -> JSONRPCMessage | None:
-    """None for noise. A message may follow noise on the same line."""
-    later = _MESSAGE_START.search(line)
-    for start in dict.fromkeys([line.index("{"), later.start() if later else line.index("{")]):
-        try:
-            data = DECODER.raw_decode(line, start)[0]
-            if "method" in data:
-                return (JSONRPCRequest if "id" in data else JSONRPCNotification).model_validate(data)
-            return (JSONRPCError if data.get("error") else JSONRPCResponse).model_validate(data)
-        except ValueError:
-            continue
-    return None
 
 
 class LineWriter(_Stream):

@@ -6,23 +6,22 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from types import TracebackType
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from mcp_audit.model import Launch
-
-if TYPE_CHECKING:
-    import psutil
 
 Process = subprocess.Popen[bytes]
 
 # Long enough for `docker run -i` to pass the end of input on to its container.
 _GRACE_SECONDS = 0.5
-# Outlives us just long enough to end the process groups on its last line, should we be killed outright.
-_REAPER = 'while read -r line; do groups=$line; done; [ -z "$groups" ] || kill -9 $groups'
+# Should we be killed outright, it ends the process groups on its last line, and then runs its arguments.
+_REAPER = 'while read -r line; do groups=$line; done; [ -z "$groups" ] || { kill -9 $groups; exec "$@"; }'
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _CMD_SPECIAL = re.compile(r'([()\][%!^"`<>&|;, *?])')
 
 
@@ -34,6 +33,7 @@ class Processes:
         self._running: dict[Process, str] = {}
         self._started = 0
         self._reaper: Process | None = None
+        self._telling = threading.Lock()  # the proxy stops servers on worker threads
         _raise_open_file_limit()
 
     def __enter__(self) -> Self:
@@ -57,14 +57,21 @@ class Processes:
     def stop(self, processes: Collection[Process]) -> None:
         if not processes:
             return
-        family = self._family(processes)
+        from mcp_audit.connect import family  # psutil is slow to import, and the servers start first
+
+        pids, labels = [each.pid for each in processes], {self._running.get(each, "") for each in processes}
+        members = family.descendants(pids, self._mark, labels)
         for process in processes:
             _close_input(process)
-        _signal(processes, family, forcibly=False)
+        _signal_groups(processes, forcibly=False)
+        family.end(members, forcibly=False)
         deadline = time.monotonic() + _GRACE_SECONDS
-        while _any_alive(processes, family) and time.monotonic() < deadline:
+        while time.monotonic() < deadline and (_any_running(processes) or family.any_alive(members)):
             time.sleep(0.002)
-        _signal(processes, family, forcibly=True)
+        # A server may start another process on its way out.
+        members += family.descendants(pids, self._mark, labels)
+        _signal_groups(processes, forcibly=True)
+        family.end(members, forcibly=True)
         for process in processes:
             process.wait()
             self._running.pop(process, None)
@@ -72,9 +79,10 @@ class Processes:
 
     def _tell_reaper(self) -> None:
         if sys.platform != "win32":
-            with suppress(OSError, ValueError):
+            sweep = [sys.executable, "-P", "-m", "mcp_audit.connect.family", self._mark]
+            with self._telling, suppress(OSError, ValueError):
                 self._reaper = self._reaper or subprocess.Popen(
-                    ["/bin/sh", "-c", _REAPER],
+                    ["/bin/sh", "-c", _REAPER, "reaper", *sweep],
                     0,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL,
@@ -83,32 +91,6 @@ class Processes:
                 )
                 assert self._reaper.stdin is not None
                 self._reaper.stdin.write(" ".join(f"-{each.pid}" for each in list(self._running)).encode() + b"\n")
-
-    def competing_for_cpu(self) -> int:
-        """How many of the servers' processes could run right now."""
-        import psutil
-
-        running = 0
-        for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                running += process.status() == psutil.STATUS_RUNNING
-        return running
-
-    def _family(self, processes: Collection[Process]) -> list["psutil.Process"]:
-        """Their descendants, including those that left the process group or lost their parent."""
-        import psutil
-
-        labels = {self._running[process] for process in processes if process in self._running}
-        own = {process.pid for process in processes}
-        related, others, since = set(own), [], psutil.Process().create_time()
-        for pid in set(psutil.pids()) - own:
-            with suppress(psutil.Error, OSError):
-                if (other := psutil.Process(pid)).create_time() >= since:
-                    others.append((other, other.ppid()))
-                    related |= {pid} if other.environ().get(self._mark) in labels else set()
-        while children := {other.pid for other, parent in others if parent in related} - related:
-            related |= children
-        return [other for other, _ in others if other.pid in related]
 
 
 def _spawn(launch: Launch, env: dict[str, str]) -> Process:
@@ -145,9 +127,7 @@ def _close_input(process: Process) -> None:
             process.stdin.close()
 
 
-def _signal(processes: Collection[Process], family: list["psutil.Process"], forcibly: bool) -> None:
-    import psutil
-
+def _signal_groups(processes: Collection[Process], forcibly: bool) -> None:
     for process in processes:
         with suppress(OSError):
             if sys.platform == "win32":
@@ -155,31 +135,17 @@ def _signal(processes: Collection[Process], family: list["psutil.Process"], forc
                     process.kill()
             else:
                 os.killpg(process.pid, signal.SIGKILL if forcibly else signal.SIGTERM)
-    for member in family:
-        with suppress(psutil.Error):
-            if forcibly:
-                member.kill()
-            elif sys.platform != "win32":
-                member.terminate()
 
 
-def _any_alive(processes: Collection[Process], family: list["psutil.Process"]) -> bool:
-    import psutil
-
-    if any(process.poll() is None for process in processes):
-        return True
-    for member in family:
-        with suppress(psutil.Error):
-            if member.status() != psutil.STATUS_ZOMBIE:
-                return True
-    return False
+def _any_running(processes: Collection[Process]) -> bool:
+    return any(process.poll() is None for process in processes)
 
 
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
     """An interrupt in the middle of starting or stopping would strand a process."""
     caught: list[int] = []
-    handlers = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in STOP_SIGNALS}
+    handlers = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in _STOP_SIGNALS}
     try:
         yield
     finally:
@@ -187,9 +153,6 @@ def _interrupts_held() -> Iterator[None]:
             signal.signal(number, handler)
         for number in caught[:1]:
             signal.raise_signal(number)
-
-
-STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def _raise_open_file_limit() -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import anyio
 
-from mcp_audit.connect.auth import browser_sign_in
+from mcp_audit.connect.auth import browser_sign_in, has_tokens
 from mcp_audit.connect.failures import failed
 from mcp_audit.connect.http import HttpLink
 from mcp_audit.connect.link import ServerError
@@ -31,5 +31,5 @@ async def sign_in(spec: ServerSpec, timeout: float | None) -> str:
     if tools is None:
         hint = "Try again. If the server takes only registered clients, put yours under `oauth` in its entry."
         raise AuditError(f"Could not sign in to {name}: {failed(spec, link, problem).error}", hint, Exit.INCOMPLETE)
-    state = f"Signed in to {name}" if await auth.get_tokens() else f"No sign-in is needed for {name}"
+    state = f"Signed in to {name}" if await has_tokens(auth) else f"No sign-in is needed for {name}"
     return f"{state}. It lists {counted(len(tools), 'tool')}."

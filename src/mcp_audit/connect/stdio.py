@@ -42,6 +42,7 @@ class StdioLink:
         self._pipes: list[asyncio.BaseTransport] = []
         self._was_alive = False
         self._first_failure: ServerError | None = None
+        self._first_words = ""
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Streams]:
@@ -79,19 +80,27 @@ class StdioLink:
         """A server of the new protocol alone may crash on `initialize`."""
         if not (self._was_alive and self._reader.buffer.at_eof() and self._exit_code() is not None):
             return False
-        self._first_failure, self._process, self._stderr = self.diagnosis(), None, _Tail()
+        self._first_failure, self._first_words = self.diagnosis(), self.last_words()
+        self._process, self._stderr = None, _Tail()
         return True
 
+    @property
+    def _first_failure_stands(self) -> bool:
+        """The second try is a guess. Unless it gets an answer, the first crash is what needs explaining."""
+        return self._first_failure is not None and not self._reader.has_had_result
+
     def diagnosis(self) -> ServerError | None:
+        if self._first_failure_stands:
+            return self._first_failure
         if self._reader.refusal:
             return ServerError(self._reader.refusal)
         code = self._exit_code() if self._reader.buffer.at_eof() else None
         if code is None:
-            return self._first_failure
+            return None
         return ServerError(f"it was ended by signal {-code}" if code < 0 else f"it exited with code {code}")
 
     def last_words(self) -> str:
-        return self._stderr.text()
+        return self._first_words if self._first_failure_stands else self._stderr.text()
 
     async def stop(self) -> None:
         for pipe in self._pipes:

@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 import anyio
 
 from mcp_audit.connect.failures import failed
+from mcp_audit.connect.family import competing_for_cpu
 from mcp_audit.connect.link import ServerError
 from mcp_audit.connect.links import link_to, with_helper_headers
-from mcp_audit.connect.listing import list_tools, lists_resources
+from mcp_audit.connect.listing import list_tools, lists_resources, without_secrets
 from mcp_audit.connect.processes import Process, Processes
 from mcp_audit.connect.session import Host, connect
 from mcp_audit.model import Server, ServerSpec
+from mcp_audit.redact import Redactor
 
 _TICK_SECONDS = 0.25
 _CLOSING_SECONDS = 2
@@ -32,26 +34,25 @@ async def survey(jobs: Sequence[Job], processes: Processes, on_done: Callable[[J
 
     async def run(job: Job) -> Server:
         server = await _measure(job, processes, scopes[job])
+        del scopes[job]
         on_done(job)
         return server
 
-    clock = asyncio.create_task(_keep_deadlines(scopes, processes))
+    clock = asyncio.create_task(_keep_deadlines(scopes))
     try:
         return await asyncio.gather(*map(run, jobs))
     finally:
         clock.cancel()
 
 
-async def _keep_deadlines(scopes: dict[Job, anyio.CancelScope], processes: Processes) -> None:
+async def _keep_deadlines(scopes: dict[Job, anyio.CancelScope]) -> None:
     """The clock slows while servers queue for the CPU: none should fail because we started so many."""
-    elapsed, cores = (
-        0.0,
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1,
-    )
-    shortest = min(job.timeout for job in scopes)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    elapsed, shortest = 0.0, min((job.timeout for job in scopes), default=0)
     while True:
         # Looking costs CPU too, so a scan that is over within seconds never does.
-        competing = processes.competing_for_cpu() if elapsed >= min(2, shortest / 4) else 0
+        # A server counts once at most, so that it cannot buy time by spinning in many processes.
+        competing = min(competing_for_cpu(), len(scopes)) if elapsed >= min(2, shortest / 4) else 0
         await asyncio.sleep(_TICK_SECONDS)
         elapsed += _TICK_SECONDS * cores / max(competing, cores)
         for job, scope in scopes.items():
@@ -62,7 +63,7 @@ async def _keep_deadlines(scopes: dict[Job, anyio.CancelScope], processes: Proce
 async def _measure(job: Job, processes: Processes, scope: anyio.CancelScope) -> Server:
     spec, listing = job.spec, None
     link = link_to(spec, processes, job.started)
-    problem: Exception = ServerError(f"it timed out: no answer in {job.timeout:g} s; --timeout allows more")
+    problem: Exception | None = None
     try:
         with scope:
             if (helped := await with_helper_headers(spec, processes)) is not spec:
@@ -76,5 +77,7 @@ async def _measure(job: Job, processes: Processes, scope: anyio.CancelScope) -> 
         problem = error
     if listing is None:
         await asyncio.sleep(0.02)  # its last words may still be in the pipe
-        return failed(spec, link, problem)
+        timed_out = ServerError(f"it timed out: no answer in {job.timeout:g} s; --timeout allows more")
+        return failed(spec, link, problem or link.diagnosis() or timed_out)
+    listing = without_secrets(listing, Redactor(spec))
     return replace(spec.server, status="ok", transport=link.transport, listing=listing)

@@ -15,7 +15,7 @@ from mcp_audit.web import send_json
 
 _TRIES = 4
 _LONGEST_WAIT = 30
-_RETRIED = (429, 500, 502, 503, 529)
+_RETRIED = (429, 500, 502, 503, 504, 529)
 
 
 class ProviderError(Exception):
@@ -36,13 +36,12 @@ class Provider:
         name = "Anthropic" if model.family == "claude" else "OpenAI"
         if not (key := env.get(f"{name.upper()}_API_KEY", "").strip()):
             raise AuditError(f"--verify needs your {name} key.", f"Set {name.upper()}_API_KEY.")
-        base = env.get(f"{name.upper()}_BASE_URL", "").rstrip("/")
+        base = env.get(f"{name.upper()}_BASE_URL", "").rstrip("/").removesuffix("/v1")
         model_id = model.id.removesuffix("[1m]").rpartition("/")[2]
         if model.family == "claude":
             url = f"{base or 'https://api.anthropic.com'}/v1/messages/count_tokens"
             return cls(name, url, key, model_id.replace(".", "-"))
-        base = (base or "https://api.openai.com").removesuffix("/v1")
-        return cls(name, f"{base}/v1/responses/input_tokens", key, model_id)
+        return cls(name, f"{base or 'https://api.openai.com'}/v1/responses/input_tokens", key, model_id)
 
     def count(self, tools: list[Json], text: str) -> int:
         messages = [{"role": "user", "content": text}]

@@ -1,0 +1,124 @@
+"""Masking a command line or a URL by its shape alone."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mcp_audit.model import Endpoint, Launch
+
+MASK = "***"
+
+SECRET_NAME = re.compile(
+    r"token|secret|passw|pwd\b(?<!^pwd)(?<!^oldpwd)|key|auth(?!ors?(?![a-z]))|cred|private|cookie|bearer|signature|dsn"
+    r"|(?<![a-z])(?:pat|pass)(?![a-z])",
+    re.IGNORECASE,
+)
+TOKEN = re.compile(
+    r"(?<![A-Za-z0-9])(?:(?:sk|pk|rk|gh[opsur]|github_pat|glpat|xox[a-z]|ntn)[-_][\w-]{6,}"
+    r"|(?:secret|token|key)[-_](?=[\w-]{0,64}[A-Z\d])[\w-]{6,}"
+    r"|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+    r"|(?=[A-Za-z0-9]{0,64}\d)(?=[A-Za-z0-9]{0,64}[A-Za-z])[A-Za-z0-9]{9,}|[A-Za-z]{32,})"
+)
+_URL = re.compile(
+    r"([a-zA-Z][\w+.:-]{0,30}://)"
+    # A password may hold a slash. After a port or a path, though, an @ does not end a login.
+    r"(?:([^\s/?#:]*:(?!\d+[/?#])\S*|[^\s/?#]*)@)?"
+    r"([^\s/?#;@]*)([^\s?#;]*)([?#;]\S*)?"
+)
+_ASSIGNMENT = re.compile(r"([\w.-]+)(=|: ?)(?!//|\\)(.+)", re.DOTALL)
+PATH = re.compile(r"[/~.]|[A-Za-z]:[\\/]|\$\{?\w+\}?[\\/]")
+_WORDS = re.compile(r"[a-z]+(?:[-_.][a-z]+)*")
+# A positional argument is shown only if it looks like what is run: a package, an image, a script or code.
+_RUNNABLE = re.compile(
+    r".{0,5}|[a-z]+(?:[-_][a-z]+)?|python[\d.]+|\$\{?\w.*|.*[()'\"`<>|;{}\[\]\\].*"
+    r"|(?=.*(?:mcp|server|[/@:][a-z]|[@:]\d|==))[a-z\d@/:=._-]+|[\w/.-]+\.[a-z]{1,5}"
+)
+_NAMING_FLAGS = frozenset({"-m", "-e", "--env", "--from", "--with", "--package"})
+# Flags that take no value, or one that names what is run.
+_PLAIN_FLAGS = _NAMING_FLAGS | {"-y", "--yes", "-i", "--rm", "-c", "/c", "--"}
+
+
+@dataclass(frozen=True)
+class Masker:
+    """Masks a command line or URL by its shape, and notes each (name, value) that it hid."""
+
+    hidden: list[tuple[str, str]]
+
+    def hide(self, name: str, value: str) -> str:
+        self.hidden.append((name, value))
+        return MASK if value else ""
+
+    def arguments(self, args: Sequence[str]) -> list[str]:
+        return [self._argument(before, arg) for before, arg in zip(["", *args], args, strict=False)]
+
+    def command(self, argv: Sequence[str]) -> list[str]:
+        return self.arguments(["--from", *argv])[1:]  # so that the program is read as a name
+
+    def _argument(self, before: str, arg: str) -> str:
+        follows_flag = before.startswith("-") and "=" not in before and before not in _PLAIN_FLAGS
+        if arg.startswith("-") and " " not in arg:
+            flag, equals, value = arg.partition("=")
+            return self.tokens(flag) + equals + self._value(flag, value)
+        if follows_flag or before in ("Bearer", "Basic"):
+            return self._value(before, arg)
+        if arg.lstrip().startswith(("{", "[")):
+            return self._value("", arg)
+        if assignment := _ASSIGNMENT.fullmatch(arg):
+            name, sign, value = assignment.groups()
+            if not _URL.match(arg) and (sign == "=" or SECRET_NAME.search(name)):
+                return name + sign + self._value(name, value)
+        if len(words := arg.split()) > 1:
+            return " ".join(self.arguments(words))
+        if _URL.search(arg):
+            return self.url(arg)
+        is_shown = before in _NAMING_FLAGS or PATH.match(arg) or _RUNNABLE.fullmatch(arg)
+        return self.tokens(arg) if is_shown else self.hide("", arg)
+
+    def _value(self, name: str, value: str) -> str:
+        if SECRET_NAME.search(name):
+            return self.hide(name, value)
+        if _URL.fullmatch(value):
+            return self.url(value)
+        return self.tokens(value) if PATH.match(value) else self.hide(name, value)
+
+    def tokens(self, text: str) -> str:
+        # Folder names are often random, and a path is no secret.
+        return text if PATH.match(text) else TOKEN.sub(lambda match: self.hide("token", match[0]), text)
+
+    def url(self, text: str) -> str:
+        return _URL.sub(self._url, text)
+
+    def _url(self, match: re.Match[str]) -> str:
+        scheme, login, host, path, query = match.groups("")
+        if login:
+            self.hide("password", login.rpartition(":")[2] if ":" in login else login)
+            login = self.hide("password", login) + "@"
+        path = "/".join(map(self._path_part, path.split("/")))
+        query = re.sub(r"(?<=[?#&;])(?:([^=&;#]*)(=))?([^&;#]*)", self._parameter, query)
+        return scheme + login + host + path + query
+
+    def _path_part(self, part: str) -> str:
+        """Some services put the key in the path."""
+        if len(part) > 15 or TOKEN.search(part):
+            return self.hide("" if _WORDS.fullmatch(part) else "token", part)
+        return part
+
+    def _parameter(self, match: re.Match[str]) -> str:
+        name, equals, value = match.groups("")
+        return name + equals + self.hide(name, value)
+
+
+def masked_arguments(args: Sequence[str]) -> list[str]:
+    return Masker([]).arguments(args)
+
+
+def masked_url(url: str) -> str:
+    return Masker([]).url(url)
+
+
+def describe(target: Launch | Endpoint, masker: Masker) -> str:
+    if isinstance(target, Launch):
+        return " ".join(masker.command([target.command, *target.args]))
+    url = masker.url(target.url if "://" in target.url else f"url://{target.url}").removeprefix("url://")
+    helper = target.headers_helper
+    return f"{url} with headers from: {describe(helper, masker)}" if helper else url
