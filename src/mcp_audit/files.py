@@ -13,15 +13,21 @@ OWNER_ONLY = 0o600
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(limits.FILE_BYTES + 1)
+            # A pipe has no size, and asking for the whole limit at once would reserve that much memory.
+            size, chunks = os.fstat(file.fileno()).st_size, list[bytes]()
+            while size <= limits.FILE_BYTES and (chunk := file.read(limits.MIB)):
+                chunks.append(chunk)
+                size = max(size, (len(chunks) - 1) * limits.MIB + len(chunk))
     except OSError as error:
-        raise AuditError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
-    if len(data) > limits.FILE_BYTES:
+        raise AuditError(f"Cannot read {path}: {error.strerror}.", "Name a file that you may read.") from error
+    except ValueError as error:
+        raise AuditError(f"Cannot read {path}: that is not a file name.", "Check the path.") from error
+    if size > limits.FILE_BYTES:
         raise AuditError(
             f"{path} is larger than the limit of {limits.FILE_BYTES // limits.MIB} MiB.",
             "Check that it is a client config, a snapshot or a tool list.",
         )
-    return data
+    return b"".join(chunks)
 
 
 def decode(data: bytes, path: Path) -> str:
@@ -34,22 +40,28 @@ def decode(data: bytes, path: Path) -> str:
 
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
     """Replace the file whole or not at all. It keeps its mode, and a symbolic link keeps its target."""
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
-        if target.exists():
-            mode = target.stat().st_mode & 0o7777
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            _write_new(draft, data, mode)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        if path.exists() and not path.is_file():  # a device or a pipe must stay what it is
+            path.write_bytes(data)
+        else:
+            _replace(Path(os.path.realpath(path)), data, mode)
     except OSError as error:
         raise AuditError(
             f"Cannot write {path}: {error.strerror}. The file was left as it was.",
             "Check the folder's permissions and free space.",
         ) from error
+
+
+def _replace(target: Path, data: bytes, mode: int | None) -> None:
+    if target.exists():
+        mode = target.stat().st_mode & 0o7777
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        _write_new(draft, data, mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _write_new(path: Path, data: bytes, mode: int | None) -> None:

@@ -6,7 +6,8 @@ import re
 from typing import Any
 
 _STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+# Group 1 is what stays: a string, or a comment that never closes and is left for the decoder to report.
+_COMMENT = re.compile(rf"//[^\r\n]*|/\*(?s:.*?)\*/|({_STRING}|/\*(?s:.*))")
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
 
 
@@ -36,5 +37,4 @@ def as_strict(text: str) -> str:
 
 
 def _blank(match: re.Match[str]) -> str:
-    is_unclosed = match[0].startswith("/*") and not match[0].endswith("*/")
-    return match[0] if match[1] or is_unclosed else re.sub(r"[^\r\n]", " ", match[0])
+    return match[1] or re.sub(r"[^\r\n]", " ", match[0])

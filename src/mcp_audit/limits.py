@@ -8,6 +8,7 @@ FILE_BYTES = 256 * MIB
 REPLY_BYTES = 64 * MIB  # one message, or all the pages of one listing
 YAML_BYTES = 1 * MIB
 YAML_VALUES = 200_000  # with aliases expanded
+YAML_CHARACTERS = 8 * MIB  # with aliases expanded
 NESTING = 400  # JSON objects and arrays
 PAGES = 1_000
 TOOLS = 20_000  # per server

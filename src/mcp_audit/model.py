@@ -35,8 +35,24 @@ def string(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
+def scalar(value: Any) -> str | None:
+    """A string, number or boolean as the text that a program would be given; None for anything else."""
+    if value is None or isinstance(value, dict | list):
+        return None
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def scalars(value: Any) -> dict[str, str]:
+    return {str(name): text for name, each in mapping(value).items() if (text := scalar(each)) is not None}
+
+
 def tool_name(tool: Any) -> str:
     return string(dig(tool, "name"))
+
+
+def is_option_value(value: Any) -> bool:
+    """What `Server.options` may hold."""
+    return all(isinstance(each, str) for each in value) if isinstance(value, list) else isinstance(value, int | str)
 
 
 def is_read_only(tool: Json) -> bool:

@@ -1,4 +1,4 @@
-"""The snapshot file: what `--save` and baselines store, and how saved tool lists are read."""
+"""The snapshot file: what `--save` and baselines store."""
 
 import re
 from collections.abc import Sequence
@@ -19,15 +19,15 @@ from mcp_audit.model import (
     Status,
     ToolFilter,
     Transport,
-    dig,
+    is_option_value,
     mapping,
-    string,
     tool_name,
 )
 from mcp_audit.text import readable_json
 
 MARKER = "mcp-audit-snapshot"
 VERSION = 1
+_TOO_MANY_TOOLS = f"it lists more than the limit of {limits.TOOLS:,} tools"
 _LEADING_KEYS = ("name", "description", "inputSchema")
 
 
@@ -65,14 +65,14 @@ def _dump_server(server: Server) -> Json:
 
 def dump_listing(listing: Listing) -> Json:
     pages = [sorted(page, key=lambda tool: _order(tool_name(tool))) for page in listing.pages]
-    return _without_blanks(
+    about = _without_blanks(
         protocol_version=listing.protocol_version,
         capabilities=dict(sorted(listing.capabilities.items())),
         lists_resources=listing.lists_resources,
         repeats_cursor=listing.repeats_cursor,
         instructions=listing.instructions,
-        pages=[[_name_first(tool) for tool in page] for page in pages],
     )
+    return about | {"pages": [[_name_first(tool) for tool in page] for page in pages]}
 
 
 def _dump_filter(choices: ToolFilter) -> Json:
@@ -112,7 +112,7 @@ def load(document: Json, path: Path) -> list[Snapshot]:
     try:
         _one_of(version, (VERSION,))
         return [_load_client(entry) for entry in _typed(document["clients"], list)]
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else error
         raise AuditError(
             f"{path} is a damaged snapshot: {problem}.",
@@ -126,8 +126,16 @@ def _load_client(entry: Json) -> Snapshot:
         model=_field(entry, "model", str) or None,
         values={key: _typed(value, str) for key, value in _field(entry, "settings", dict).items()},
     )
-    servers = tuple(map(_load_server, _field(entry, "servers", list)))
-    return Snapshot(_typed(entry["client"], str), servers, settings)
+    return Snapshot(_typed(entry["client"], str), _load_servers(_field(entry, "servers", list)), settings)
+
+
+def _load_servers(entries: list[Any]) -> tuple[Server, ...]:
+    if len(entries) > limits.SERVERS:
+        raise ValueError(f"it holds more than the limit of {limits.SERVERS:,} servers")
+    servers = tuple(_load_server(_typed(entry, dict)) for entry in entries)
+    if len({server.name for server in servers}) < len(servers):
+        raise ValueError("two servers have one name")
+    return servers
 
 
 def _load_server(entry: Json) -> Server:
@@ -138,15 +146,26 @@ def _load_server(entry: Json) -> Server:
         status=status,
         listing=load_listing(entry["listing"]) if status == "ok" else Listing(()),
         filter=_load_filter(_field(entry, "filter", dict)),
-        options=_field(entry, "options", dict),
-        behind=tuple(map(_load_server, _field(entry, "behind", list))),
+        options=_load_options(_field(entry, "options", dict)),
+        behind=_load_servers(_field(entry, "behind", list)),
         error=None if status in ("ok", "disabled") else "it was not measured when the snapshot was saved",
     )
 
 
+def _load_options(options: Json) -> Json:
+    if not all(map(is_option_value, options.values())) or not isinstance(options.get("keep", []), list):
+        raise ValueError("a server's options are not valid")
+    return options
+
+
 def load_listing(entry: Json) -> Listing:
+    pages = [_typed(page, list) for page in _typed(_typed(entry, dict)["pages"], list)]
+    if limits.nests_too_deep(_field(entry, "capabilities", dict)):
+        raise ValueError(f"it nests deeper than the limit of {limits.NESTING} levels")
+    if sum(map(len, pages)) > limits.TOOLS:
+        raise ValueError(_TOO_MANY_TOOLS)
     return Listing(
-        pages=tuple(checked_page(_typed(page, list)) for page in _typed(entry["pages"], list)),
+        pages=tuple(map(checked_page, pages)),
         instructions=_field(entry, "instructions", str),
         capabilities=_field(entry, "capabilities", dict),
         protocol_version=_field(entry, "protocol_version", str) or None,
@@ -157,14 +176,18 @@ def load_listing(entry: Json) -> Listing:
 
 def _load_filter(entry: Json) -> ToolFilter:
     return ToolFilter(
-        include=frozenset(_field(entry, "include", list)) if "include" in entry else None,
-        exclude=frozenset(_field(entry, "exclude", list)),
+        include=_names(entry, "include") if "include" in entry else None,
+        exclude=_names(entry, "exclude"),
         prefix=_field(entry, "prefix", str),
         permissions=tuple(
             Permission(_typed(pattern, str), _one_of(action, get_args(Action)))
             for action, pattern in _field(entry, "permissions", list)
         ),
     )
+
+
+def _names(entry: Json, key: str) -> frozenset[str]:
+    return frozenset(_typed(name, str) for name in _field(entry, key, list))
 
 
 def _field(entry: Any, key: str, kind: type) -> Any:
@@ -186,38 +209,7 @@ def _one_of(value: Any, allowed: tuple[Any, ...]) -> Any:
 def checked_page(tools: list[Any]) -> tuple[Json, ...]:
     """Tools that the rest of the program can walk. One that is not an object becomes a nameless one."""
     if len(tools) > limits.TOOLS:
-        raise ValueError(f"it lists more than the limit of {limits.TOOLS:,} tools")
+        raise ValueError(_TOO_MANY_TOOLS)
     if limits.nests_too_deep(tools):
         raise ValueError(f"a tool nests deeper than the limit of {limits.NESTING} levels")
     return tuple(map(mapping, tools))
-
-
-def load_tool_list(document: Any, path: Path) -> Server | None:
-    """A bare array, `{"tools": [...]}` or a JSON-RPC reply, as a server named after the file."""
-    body = {"tools": document} if isinstance(document, list) else dig(document, "result") or document
-    if not isinstance(dig(body, "tools"), list):
-        return None
-    try:
-        page = checked_page([_from_api_shape(tool) for tool in body["tools"]])
-    except ValueError as error:
-        raise AuditError(f"Cannot use {path}: {error}.", "Check that it is a tool list.") from error
-    listing = Listing(
-        pages=(page,),
-        instructions=string(body.get("instructions")),
-        capabilities=mapping(body.get("capabilities")),
-        protocol_version=string(body.get("protocolVersion")) or None,
-        lists_resources=bool(body.get("resources")),
-    )
-    if body.get("nextCursor") is not None:
-        error_text = "the file holds one page of a longer list; save all pages in one `tools` array"
-        return Server(path.stem, status="failed", error=error_text, file=path)
-    return Server(path.stem, listing=listing, file=path)
-
-
-def _from_api_shape(tool: Any) -> Any:
-    """The Python SDK's `model_dump()` and the providers' APIs name the schema differently."""
-    tool = dig(tool, "function") or tool
-    for key in ("input_schema", "parameters"):
-        if key in mapping(tool) and "inputSchema" not in tool:
-            return {("inputSchema" if name == key else name): value for name, value in tool.items()}
-    return tool

@@ -4,17 +4,19 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from mcp_audit import snapshot
-from mcp_audit.config import dialects, proxied
+from mcp_audit.config import dialects, proxied, recognition
 from mcp_audit.config.entries import Entry
 from mcp_audit.config.loading import Source, policy_of, read_config, source_of
 from mcp_audit.config.machine import Machine
 from mcp_audit.config.policy import Policy
 from mcp_audit.config.specs import with_permissions
 from mcp_audit.config.targets import UnusableEntryError, split_command
+from mcp_audit.config.tool_lists import read_tool_list
 from mcp_audit.config.variables import Syntax
 from mcp_audit.errors import AuditError
 from mcp_audit.files import display
@@ -24,7 +26,7 @@ SINGLE_SERVER = "server"
 
 
 def absolute(name: str | Path, machine: Machine) -> Path:
-    return Path(os.path.normpath(machine.cwd / Path(name).expanduser()))
+    return Path(os.path.normpath(machine.cwd / os.path.expanduser(name)))  # noqa: PTH111 (pathlib raises on ~stranger)
 
 
 def read_source(name: str | Path, machine: Machine, client: str | None = None) -> list[Source]:
@@ -35,11 +37,11 @@ def read_source(name: str | Path, machine: Machine, client: str | None = None) -
         return [_saved(each, path) for each in entries_for(snapshot.load(document, path), client, path)]
     if proxied.is_proxied_file(document):
         return [_read_proxied(path, document, machine)]
-    if placed := dialects.by_path(path, machine):
+    if placed := recognition.by_path(path, machine):
         return [read_config(path, *placed, machine)]
-    if not _has_servers(document) and (server := snapshot.load_tool_list(document, path)):
+    if not _has_servers(document) and (server := read_tool_list(document, path)):
         return [Source("api", (ServerSpec(server),), labels=(display(path),))]
-    if dialect := dialects.by_shape(document):
+    if dialect := recognition.by_shape(document):
         return [read_config(path, dialect, None, machine)]
     raise AuditError(
         f"{path} is not a client config, a snapshot or a tool list.",
@@ -67,7 +69,7 @@ def _saved(saved: Snapshot, path: Path) -> Source:
 
 def _read_proxied(path: Path, document: Json, machine: Machine) -> Source:
     config = proxied.config_of(path)
-    _, project = dialects.by_path(config, machine) or (None, None)
+    _, project = recognition.by_path(config, machine) or (None, None)
     dialect, root = (
         dialects.DIALECTS.get(string(document.get("client")), dialects.GENERIC),
         project or machine.cwd,
@@ -87,8 +89,10 @@ def command_source(line: str, machine: Machine) -> Source:
 
 
 def url_source(url: str, headers: Sequence[str], machine: Machine) -> Source:
-    if not re.match(r"https?://[^/]", url) or not all(":" in header for header in headers):
-        raise AuditError("--url needs an http or https URL.", 'Try --url https://HOST/mcp --header "Name: value".')
+    if not re.match(r"https?://[^/]", url, re.IGNORECASE):
+        raise AuditError("--url needs an http or https URL.", "Try --url https://HOST/mcp.")
+    if not all(re.match(r"\s*[\w-]+\s*:", header) for header in headers):
+        raise AuditError("--header needs a name and a value.", 'Write it as --header "Name: value".')
     pairs = (header.split(":", 1) for header in headers)
     entry = {"url": url, "headers": {name.strip(): value for name, value in pairs}}
     return _single(entry, machine)
@@ -120,17 +124,20 @@ def one_per_client(sources: Iterable[Source]) -> list[Source]:
 
 
 def combined(first: Source, second: Source) -> Source:
-    """Between two configs of one client, a name is one server and the project's wins. Otherwise both stay."""
+    """The servers of both. Where two different ones have one name, the second gets a number."""
     specs = {spec.server.name: spec for spec in first.specs}
-    is_one_client = first.dialect is not None and first.dialect is second.dialect
+    dialect = first.dialect if first.dialect is second.dialect else None
     for spec in second.specs:
-        name, rival = spec.server.name, specs.get(spec.server.name)
-        if rival and not (is_one_client or _is_same(rival, spec)):
-            name = next(f"{name}-{number}" for number in range(2, len(specs) + 3) if f"{name}-{number}" not in specs)
-            spec = replace(spec, server=replace(spec.server, name=name))
-        elif rival and rival.in_project and not spec.in_project:
-            continue
-        specs[name] = spec
+        name = spec.server.name
+        if (rival := specs.get(name)) is None:
+            specs[name] = spec
+        elif dialect and rival.in_project != spec.in_project:  # two scopes of one client
+            specs[name] = spec if spec.in_project else rival
+        elif _is_same(rival, spec) and not (dialect and rival.target != spec.target):
+            specs[name] = spec if spec.target and not rival.target else rival
+        else:
+            name = next(numbered for number in count(2) if (numbered := f"{name}-{number}") not in specs)
+            specs[name] = replace(spec, server=replace(spec.server, name=name))
     return replace(first, specs=tuple(specs.values()), labels=tuple(dict.fromkeys(first.labels + second.labels)))
 
 

@@ -11,8 +11,10 @@ from mcp_audit import sources
 from mcp_audit.cli.options import Connecting, Counting, SingleServer
 from mcp_audit.clients import CLIENTS
 from mcp_audit.clients.base import Mode
-from mcp_audit.config.loading import Source, discover
+from mcp_audit.config.discovery import discover
+from mcp_audit.config.loading import Source
 from mcp_audit.config.machine import Machine
+from mcp_audit.config.recognition import is_user_file
 from mcp_audit.cost import Choices
 from mcp_audit.errors import AuditError
 from mcp_audit.model import ClientSettings, Server, Snapshot
@@ -23,7 +25,10 @@ def this_machine(connecting: Connecting, is_personal: bool = True) -> Machine:
     if not all("=" in pair for pair in connecting.input or ()):
         raise AuditError("--input needs an id and a value.", "Write it as --input ID=VALUE.")
     inputs = dict(pair.split("=", 1) for pair in connecting.input or ())
-    return Machine(is_personal=is_personal, inputs=inputs)
+    try:
+        return Machine(is_personal=is_personal, inputs=inputs)
+    except FileNotFoundError as error:
+        raise AuditError("The current folder no longer exists.", "Change to another folder.") from error
 
 
 def settings_of(config: Path | None, machine: Machine) -> Settings | None:
@@ -33,12 +38,14 @@ def settings_of(config: Path | None, machine: Machine) -> Settings | None:
 
 def overridden(profile: Profile, counting: Counting, connecting: Connecting) -> Profile:
     """Flags beat the settings file."""
-    version = counting.client_version or profile.client_version
+    client = client_id(counting.client) if counting.client else profile.client
+    # A version belongs to the client that it was pinned for.
+    version = counting.client_version or (profile.client_version if profile.client in (None, client) else None)
     if version and not re.match(r"v?\d+\.\d+", version):
         raise AuditError(f"{version} is not a client version.", "Write it as 2.1.358.")
     return replace(
         profile,
-        client=client_id(counting.client) if counting.client else profile.client,
+        client=client,
         client_version=version,
         model=counting.model or profile.model,
         mode=Mode.parse(counting.mode) if counting.mode else profile.mode,
@@ -80,7 +87,8 @@ def resolve(
         found = _read(names or (), single, client, machine)
     elif profile.has_sources:
         listed = SingleServer(profile.stdio, profile.url, single.header)
-        found = list(map(_unnamed, _read(profile.sources, listed, client, replace(machine, cwd=profile.folder))))
+        found = _read(profile.sources, listed, client, replace(machine, cwd=profile.folder))
+        found = [_unnamed(source, machine) for source in found]
     else:
         found = discover(machine, client)
     if profile.client == ALL_CLIENTS:
@@ -97,8 +105,14 @@ def _read(names: Sequence[str], single: SingleServer, client: str | None, machin
     return found
 
 
-def _unnamed(source: Source) -> Source:
-    return replace(source, specs=tuple(replace(spec, needs_consent=True) for spec in source.specs))
+def _unnamed(source: Source, machine: Machine) -> Source:
+    """What the settings file lists needs consent, unless it is the user's own config."""
+
+    def is_own(file: Path | None) -> bool:
+        return bool(file and source.dialect and is_user_file(file, source.dialect, machine))
+
+    specs = (spec if is_own(spec.server.file) else replace(spec, needs_consent=True) for spec in source.specs)
+    return replace(source, specs=tuple(specs))
 
 
 def one_source(name: str, profile: Profile, machine: Machine) -> Source:

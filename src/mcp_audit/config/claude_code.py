@@ -1,18 +1,18 @@
-"""Claude Code's scopes, plugins and settings, which no table row can hold."""
+"""Claude Code's scopes and settings, which no table row can hold."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from mcp_audit.clients.claude_code import tool_prefix
 from mcp_audit.config.dialects import CLAUDE_CODE
 from mcp_audit.config.entries import Entry, entries_at, layered, read_entries
-from mcp_audit.config.machine import Machine, git_root
+from mcp_audit.config.machine import Machine, git_root, is_same_place
+from mcp_audit.config.plugins import installed_entries
 from mcp_audit.config.policy import Documents, Policy, last, names
 from mcp_audit.files import display
-from mcp_audit.model import Action, ClientSettings, Json, Permission, dig, mapping, sequence, string
+from mcp_audit.model import Action, ClientSettings, Json, Permission, dig, mapping, scalars, sequence, string
 from mcp_audit.text import identifier
 
 STATE = "{claude_home}/.claude.json"
@@ -53,65 +53,41 @@ def discover(machine: Machine, policy: Policy) -> list[Entry]:
         return read_entries(CLAUDE_CODE, machine, managed, root, in_project=False)
     states = machine.find(STATE)
     user = [entry for file in states for entry in read_entries(CLAUDE_CODE, machine, file, root, in_project=False)]
-    # The client looks past the git root, where the files are this machine's own.
-    top = Path(root.anchor) if machine.is_personal else git_root(root) or root
-    folders = [folder for folder in (*reversed(root.parents), root) if folder.is_relative_to(top)]
-    project = [
-        entry
-        for folder in folders
-        for file in machine.find(".mcp.json", folder)
-        for entry in read_entries(CLAUDE_CODE, machine, file, folder, in_project=True)
-    ]
+    project = _project_entries(machine)
     local = [entry for file in states for entry in local_entries(machine, file, root)]
     # A project server that is switched off gives way to the user's server of that name.
     off = [entry for entry in project if policy.is_off(entry)]
-    own = layered(CLAUDE_CODE, [*off, *user, *(entry for entry in project if entry not in off), *local])
-    reached = [_reach(entry) for entry in own]
-    return own + [entry for entry in _plugin_entries(machine, root) if _reach(entry) not in reached]
+    on = [entry for entry in project if not policy.is_off(entry)]
+    own = layered(CLAUDE_CODE, [*off, *user, *on, *local])
+    reached = [_reach(entry) for entry in own if not policy.is_off(entry)]
+    settings = {path: machine.optional(path) for path in settings_files(machine, root)}
+    personal = [each for path, each in settings.items() if path not in _project_settings(machine, root)]
+    plugins = installed_entries(machine, list(settings.values()), personal)
+    return own + [entry for entry in plugins if _reach(entry) not in reached]
+
+
+def _project_entries(machine: Machine) -> list[Entry]:
+    """The client looks past the git root, and starts every server in the folder where it was launched.
+
+    The gate stays within the repository, and must give one verdict from any folder in it.
+    """
+    here = machine.cwd
+    top = Path(here.anchor) if machine.is_personal else git_root(here) or here
+    return [
+        entry
+        for folder in (*reversed(here.parents), here)
+        if folder.is_relative_to(top)
+        for file in machine.find(".mcp.json", folder)
+        for entry in read_entries(CLAUDE_CODE, machine, file, here if machine.is_personal else folder, in_project=True)
+    ]
+
+
+def _project_settings(machine: Machine, root: Path) -> set[Path]:
+    return set() if is_same_place(root, machine.home) else {root / PROJECT_SETTINGS, root / LOCAL_SETTINGS}
 
 
 def _reach(entry: Entry) -> Any:
-    return dig(entry.raw, "url") or [dig(entry.raw, "command"), dig(entry.raw, "args") or []]
-
-
-def _plugin_entries(machine: Machine, root: Path) -> Iterator[Entry]:
-    settings = [machine.optional(path) for path in settings_files(machine, root)]
-    for registry in machine.find("{claude}/plugins/installed_plugins.json"):
-        for plugin, installs in mapping(machine.optional(registry).get("plugins")).items():
-            places = [
-                Path(string(dig(install, "installPath")))
-                for install in sequence(installs) or [installs]
-                if root.is_relative_to(string(dig(install, "projectPath")) or root)
-            ]
-            if places and last(settings, "enabledPlugins", plugin) is True:
-                options = mapping(last(settings, "pluginConfigs", plugin, "options"))
-                yield from _entries_of_plugin(machine, plugin, places[-1], root, options)
-
-
-def _entries_of_plugin(machine: Machine, plugin: str, folder: Path, root: Path, options: Json) -> Iterator[Entry]:
-    manifest = folder / ".claude-plugin/plugin.json"
-    declared = machine.optional(manifest).get("mcpServers")
-    named = [
-        path.replace("${CLAUDE_PLUGIN_ROOT}", ".") for path in map(string, sequence(declared) or [declared]) if path
-    ]
-    paths = [
-        folder / ".mcp.json",
-        *(folder / path for path in named),
-        *([manifest] if mapping(declared) else []),
-    ]
-    entries = (
-        entry
-        for path in filter(machine.exists, paths)
-        for entry in read_entries(CLAUDE_CODE, machine, path, root, False)
-    )
-    data = machine.path("{claude}/plugins/data") / re.sub(r"[^\w-]", "-", plugin)
-    for entry in layered(CLAUDE_CODE, entries):
-        yield replace(
-            entry,
-            name=f"plugin:{plugin.partition('@')[0]}:{entry.name}",
-            folders={"CLAUDE_PLUGIN_ROOT": str(folder), "CLAUDE_PLUGIN_DATA": str(data)},
-            input_defaults={name: str(value) for name, value in options.items()},
-        )
+    return dig(entry.raw, "url") or [dig(entry.raw, "command"), *sequence(dig(entry.raw, "args"))]
 
 
 def policy(machine: Machine, root: Path, documents: Documents) -> Policy:
@@ -119,26 +95,46 @@ def policy(machine: Machine, root: Path, documents: Documents) -> Policy:
     settings = list(files.values())
     states = [machine.optional(path) for path in machine.find(STATE)]
     projects = [mapping(dig(state, *_project_keys(state, root))) for state in states]
-    denied = [dig(rule, "serverName") for each in settings for rule in sequence(each.get("deniedMcpServers"))]
-    off, off_in_project = (
-        denied + names(projects, "disabledMcpServers"),
-        names(settings + projects, "disabledMcpjsonServers"),
-    )
-    theirs = {root / PROJECT_SETTINGS, root / LOCAL_SETTINGS} if root != machine.home else set()
+    env = {path: scalars(each.get("env")) for path, each in files.items()}
     return Policy(
         settings=_settings(machine, files),
-        env={name: value for each in settings for name, value in _env(each).items()}
-        | {"CLAUDE_PROJECT_DIR": str(root)},
-        project_sets_env=any(_env(files.get(path, {})).keys() - _DECIDING_VARIABLES for path in theirs),
-        is_off=lambda entry: entry.name in off or (entry.in_project and entry.name in off_in_project),
+        env={name: value for each in env.values() for name, value in each.items()},
+        project_sets_env=any(
+            env.get(path, {}).keys() - _DECIDING_VARIABLES for path in _project_settings(machine, root)
+        ),
+        folders={"CLAUDE_PROJECT_DIR": str(root)},
+        is_off=_switches(settings, projects),
         prefix=tool_prefix,
         permissions=tuple(
             Permission(_glob(rule), action)
             for action in ACTIONS
-            for rule in names(settings, "permissions", action)
+            for rule in sorted(set(names(settings, "permissions", action)))
             if rule.startswith(("mcp_", "*")) and "(" not in rule
         ),
     )
+
+
+def _switches(settings: Documents, projects: Documents) -> Callable[[Entry], bool]:
+    off = set(names(projects, "disabledMcpServers"))
+    off_in_project = set(names(settings + projects, "disabledMcpjsonServers"))
+    has_allow_list = isinstance(last(settings, "allowedMcpServers"), list)
+
+    def is_listed(entry: Entry, key: str) -> bool:
+        return any(_describes(mapping(rule), entry) for each in settings for rule in sequence(each.get(key)))
+
+    return lambda entry: (
+        entry.name in off
+        or (entry.in_project and entry.name in off_in_project)
+        or is_listed(entry, "deniedMcpServers")
+        or (has_allow_list and not is_listed(entry, "allowedMcpServers"))
+    )
+
+
+def _describes(rule: Json, entry: Entry) -> bool:
+    reach = _reach(entry)
+    if isinstance(reach, str) and fnmatchcase(reach, string(rule.get("serverUrl"))):
+        return True
+    return bool(rule.get("serverName") == entry.name or rule.get("serverCommand") == reach)
 
 
 def file_with(rule: Permission, machine: Machine, root: Path) -> Path:
@@ -156,14 +152,9 @@ def _glob(rule: str) -> str:
     return f"{pattern}__*" if "*" not in rule and rule.count("__") == 1 else pattern
 
 
-def _env(settings: Json) -> dict[str, str]:
-    values = mapping(settings.get("env")).items()
-    return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in values}
-
-
 def _settings(machine: Machine, files: dict[Path, Json]) -> ClientSettings:
     layers = [("the environment", machine.env)] if machine.is_personal else []
-    layers += [(display(path), _env(settings)) for path, settings in files.items()]
+    layers += [(display(path), scalars(settings.get("env"))) for path, settings in files.items()]
     values, origins, model = {}, {}, string(last(list(files.values()), "model"))
     for origin, env in layers:
         model = env.get("ANTHROPIC_MODEL") or model

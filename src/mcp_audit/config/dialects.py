@@ -3,12 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
-from mcp_audit.config.machine import Machine
 from mcp_audit.config.variables import Syntax
-from mcp_audit.model import Transport, dig, mapping
+from mcp_audit.model import Transport
 
 Keys = tuple[str, ...]
 _VSCODE_USER = "{app}/Code/User"
@@ -38,6 +35,11 @@ class Dialect:
     inherits: re.Pattern[str] | None = None
     adds: Mapping[str, str] = field(default_factory=dict)
     ignores_cwd: bool = False
+    reads_env_file: bool = False
+    # The key of a shell command that prints further headers.
+    headers_helper: str = ""
+    # Whether a file may leave out the key that wraps its servers.
+    allows_bare_map: bool = False
     # Whether `"command": "npx -y server"` works.
     splits_command: bool = False
 
@@ -52,6 +54,8 @@ CLAUDE_CODE = Dialect(
     syntax=Syntax.BRACED,
     adds={"CLAUDECODE": "1"},
     ignores_cwd=True,
+    headers_helper="headersHelper",
+    allows_bare_map=True,
 )
 # For a file that no client claims: every common spelling is understood.
 GENERIC = Dialect(
@@ -61,6 +65,9 @@ GENERIC = Dialect(
     include=("includeTools",),
     exclude=("disabledTools", "excludeTools"),
     approved=("autoApprove", "alwaysAllow"),
+    reads_env_file=True,
+    headers_helper="headersHelper",
+    allows_bare_map=True,
     splits_command=True,
 )
 DIALECTS = {
@@ -73,6 +80,7 @@ DIALECTS = {
             project=(".cursor/mcp.json",),
             syntax=Syntax.EDITOR,
             off=(_DISABLED,),
+            reads_env_file=True,
             splits_command=True,
         ),
         Dialect(
@@ -91,7 +99,7 @@ DIALECTS = {
                 f"{_VSCODE_USER}/mcp.json",
             ),
             project=(".vscode/settings.json", ".vscode/mcp.json"),
-            endings=("User/mcp.json", "User/profiles/*/mcp.json", "*.code-workspace", "devcontainer.json"),
+            endings=("User/mcp.json", "User/profiles/*/mcp.json", "*.code-workspace", "*devcontainer.json"),
             maps=(
                 ("servers",),
                 ("mcp", "servers"),
@@ -99,6 +107,7 @@ DIALECTS = {
                 ("customizations", "vscode", "mcp", "servers"),
             ),
             syntax=Syntax.EDITOR,
+            reads_env_file=True,
         ),
         Dialect(
             "copilot-cli",
@@ -110,6 +119,7 @@ DIALECTS = {
             include=("tools",),
             exclude=("excludeTools",),
             inherits=re.compile(r"(?!COPILOT_PROVIDER_).*"),
+            allows_bare_map=True,
         ),
         Dialect(
             "codex",
@@ -120,6 +130,7 @@ DIALECTS = {
             off=(_NOT_ENABLED,),
             include=("enabled_tools",),
             exclude=("disabled_tools",),
+            headers_helper="http_headers_helper",
             inherits=re.compile(
                 r"HOME|PATH|LOGNAME|USER|SHELL|TERM|LANG|LC_ALL|TZ|TMPDIR"
                 r"|PATHEXT|COMSPEC|SYSTEM(ROOT|DRIVE)|USER(NAME|PROFILE)|(LOCAL)?APPDATA|PROGRAM.*|TE?MP"
@@ -165,8 +176,8 @@ DIALECTS = {
         ),
         Dialect(
             "devin",
-            user=("{roaming}/devin/mcp_config.json", "{config}/devin/mcp_config.json"),
-            project=(".devin/mcp_config.json", ".devin/mcp_config.local.json"),
+            user=("{config}/devin/config.json", "{roaming}/devin/mcp_config.json", "{config}/devin/mcp_config.json"),
+            project=(".devin/config.json", ".devin/mcp_config.json", ".devin/mcp_config.local.json"),
             endings=("devin/mcp_config.json",),
             syntax=Syntax.EDITOR,
             off=(_DISABLED,),
@@ -249,58 +260,3 @@ DIALECTS = {
         GENERIC,
     )
 }
-# A root key that only one client uses.
-_SHAPES = {
-    "mcp_servers": "codex",
-    "context_servers": "zed",
-    "amp.mcpServers": "amp",
-    "extensions": "goose",
-    "servers": "vscode",
-    "projects": "claude-code",
-}
-
-
-def user_files(dialect: Dialect, machine: Machine) -> list[Path]:
-    return list(dict.fromkeys(path for template in dialect.user for path in machine.find(template)))
-
-
-def by_path(path: Path, machine: Machine) -> tuple[Dialect, Path | None] | None:
-    """The dialect that a file's place implies, and its project's root unless it is the user's own file."""
-    endings = [
-        (ending, dialect, ending in dialect.project)
-        for dialect in DIALECTS.values()
-        for ending in (
-            *dialect.project,
-            *dialect.endings,
-            *(each[2:] for each in dialect.user if each[0] == "~"),
-        )
-    ]
-    for dialect in DIALECTS.values():
-        if any(path == machine.path(template) for template in dialect.user):
-            return dialect, None
-    lowered = Path(str(path).lower())
-    for ending, dialect, is_project in sorted(endings, key=lambda each: -each[0].count("/")):
-        if lowered.match(ending.lower()):
-            return dialect, path.parents[ending.count("/")] if is_project else None
-    return None
-
-
-def by_shape(document: Any) -> Dialect | None:
-    if isinstance(dig(document, "mcpServers"), list):
-        return DIALECTS["continue"]
-    if "mcpServers" in mapping(document) and "projects" not in document:
-        is_gemini = any("httpUrl" in mapping(entry) for entry in mapping(document["mcpServers"]).values())
-        return DIALECTS["gemini-cli"] if is_gemini else GENERIC
-    for key, client in _SHAPES.items():
-        if isinstance(dig(document, key), dict):
-            return DIALECTS[client]
-    if wrapper := mapping(dig(document, "mcp")):
-        types = [dig(entry, "type") for entry in mapping(wrapper.get("servers")).values()]
-        return DIALECTS["vscode" if types and "local" not in types and "remote" not in types else "opencode"]
-    return GENERIC if is_bare_map(document) else None
-
-
-def is_bare_map(document: Any) -> bool:
-    """Plugins often leave out the `mcpServers` wrapper."""
-    entries = mapping(document).values()
-    return any(isinstance(dig(entry, key), str) for entry in entries for key in ("command", "url"))

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from mcp_audit import limits
-from mcp_audit.config.dialects import Dialect, Keys, is_bare_map
+from mcp_audit.config.dialects import Dialect, Keys
 from mcp_audit.config.machine import Machine
+from mcp_audit.config.recognition import is_bare_map, is_remark
 from mcp_audit.config.variables import Syntax
 from mcp_audit.errors import AuditError
-from mcp_audit.model import Json, dig, mapping, sequence, string
+from mcp_audit.model import Json, dig, scalar, scalars, sequence, string
 
 # Goose lists its own parts among its servers.
 _NOT_SERVERS = ("builtin", "platform", "frontend", "inline_python")
@@ -38,8 +39,8 @@ def read_entries(dialect: Dialect, machine: Machine, file: Path, root: Path, in_
             f"{file} does not hold an object.", f'A config looks like {{"{dialect.maps[0][0]}": {{...}}}}.'
         )
     maps = [keys for keys in dialect.maps if dig(document, *keys) is not None]
-    if not maps and file.suffix == ".json" and dialect.client in ("claude-code", "copilot-cli", "api"):
-        maps = [()] if is_bare_map(document) and file.name != ".claude.json" else []
+    if not maps and dialect.allows_bare_map and is_bare_map(document, file.name):
+        maps = [()]
     template = Entry("", None, file, (), root, in_project, _folders(file, root))
     return [entry for keys in maps for entry in entries_at(document, keys, template) if entry.path not in maps]
 
@@ -47,7 +48,7 @@ def read_entries(dialect: Dialect, machine: Machine, file: Path, root: Path, in_
 def entries_at(document: Json, keys: Keys, template: Entry) -> Iterator[Entry]:
     servers = dig(document, *keys) or {}
     if isinstance(servers, list):
-        servers = {string(dig(raw, "name") or dig(raw, "uses")) or f"#{at}": raw for at, raw in enumerate(servers, 1)}
+        servers = {scalar(dig(raw, "name") or dig(raw, "uses")) or f"#{at}": raw for at, raw in enumerate(servers, 1)}
     if not isinstance(servers, dict):
         raise AuditError(
             f"{template.file}: {'.'.join(keys)} is not a map of servers.",
@@ -60,15 +61,12 @@ def entries_at(document: Json, keys: Keys, template: Entry) -> Iterator[Entry]:
         )
     defaults = _input_defaults(dig(document, *keys[:-1], "inputs"))
     for name, raw in servers.items():
-        is_remark = isinstance(raw, str) and str(name).startswith(("//", "_", "#", "$"))
-        if not is_remark and dig(raw, "type") not in _NOT_SERVERS:
+        if not is_remark(name, raw) and dig(raw, "type") not in _NOT_SERVERS:
             yield replace(template, name=str(name), raw=raw, path=(*keys, str(name)), input_defaults=defaults)
 
 
 def _input_defaults(inputs: Any) -> dict[str, str]:
-    return {
-        string(each.get("id")): str(each["default"]) for each in map(mapping, sequence(inputs)) if "default" in each
-    }
+    return scalars({string(dig(each, "id")): dig(each, "default") for each in sequence(inputs)})
 
 
 def _folders(file: Path, root: Path) -> dict[str, str]:

@@ -1,18 +1,18 @@
-"""Reading one client's config, named or discovered, into servers and settings."""
+"""Reading one client's config into servers and settings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mcp_audit.config import claude_code, policy, proxied
-from mcp_audit.config.dialects import CLAUDE_CODE, DIALECTS, Dialect, user_files
+from mcp_audit.config import claude_code, plugins, policy, proxied
+from mcp_audit.config.dialects import CLAUDE_CODE, DIALECTS, Dialect
 from mcp_audit.config.entries import Entry, layered, read_entries
-from mcp_audit.config.machine import Machine, git_root
+from mcp_audit.config.machine import Machine
 from mcp_audit.config.policy import Documents, Policy
+from mcp_audit.config.recognition import is_user_file
 from mcp_audit.config.specs import spec_of, with_permissions
-from mcp_audit.errors import AuditError
 from mcp_audit.files import display
-from mcp_audit.model import ClientSettings, Server, ServerSpec, mapping
+from mcp_audit.model import ClientSettings, ServerSpec, mapping
 
 _POLICIES: dict[str, Callable[[Machine, Path, Documents], Policy]] = {
     "claude-code": claude_code.policy,
@@ -39,11 +39,15 @@ class Source:
     root: Path | None = None
 
 
+def user_files(dialect: Dialect, machine: Machine) -> list[Path]:
+    return list(dict.fromkeys(path for template in dialect.user for path in machine.find(template)))
+
+
 def config_files(dialect: Dialect, machine: Machine, root: Path) -> list[tuple[Path, bool]]:
     """Each file that the client reads, in rising precedence, and whether it is the project's."""
     user = user_files(dialect, machine)
-    own = {machine.path(template) for template in dialect.user}
-    project = [path for template in dialect.project for path in machine.find(template, root) if path not in own]
+    project = [path for template in dialect.project for path in machine.find(template, root)]
+    project = [path for path in project if not is_user_file(path, dialect, machine)]
     if dialect.client == "copilot-cli":
         project = project[-1:]  # .mcp.json shadows .github/mcp.json whole
     project = [path for path in project if machine.is_personal or ".local." not in path.name]
@@ -62,20 +66,29 @@ def policy_of(client: str, machine: Machine, root: Path, named: Path | None = No
 def read_config(path: Path, dialect: Dialect, project: Path | None, machine: Machine) -> Source:
     """Only the file's own servers, under its client's settings."""
     root = project or machine.cwd
-    entries = read_entries(dialect, machine, path, root, in_project=project is not None)
-    if dialect is CLAUDE_CODE:
-        entries += claude_code.local_entries(machine, path, root)
-    elif dialect.merges and project:
-        named = {entry.name for entry in entries}
-        below = (
-            each for file in user_files(dialect, machine) for each in read_entries(dialect, machine, file, root, False)
-        )
-        entries = [*(entry for entry in below if entry.name in named), *entries]
+    entries = _named_entries(path, dialect, project, machine)
     rules = policy_of(dialect.client, machine, root, path)
     source = source_of(layered(dialect, entries), dialect, rules, machine, root)
     # Naming the user's config is no consent to the variables that the current project adds to it.
     specs = (replace(spec, needs_consent=rules.project_sets_env and not project) for spec in source.specs)
     return replace(source, specs=tuple(specs), labels=(display(path),))
+
+
+def _named_entries(path: Path, dialect: Dialect, project: Path | None, machine: Machine) -> list[Entry]:
+    if path.match(plugins.MANIFEST):
+        return plugins.entries_of(path.parents[1], machine)
+    root = project or machine.cwd
+    entries = read_entries(dialect, machine, path, root, in_project=project is not None)
+    if dialect is CLAUDE_CODE:
+        return entries + claude_code.local_entries(machine, path, root)
+    if not (dialect.merges and project):
+        return entries
+    # A project's entry may only amend the user's entry of that name.
+    named = {entry.name for entry in entries}
+    below = (
+        each for file in user_files(dialect, machine) for each in read_entries(dialect, machine, file, root, False)
+    )
+    return [*(entry for entry in below if entry.name in named), *entries]
 
 
 def source_of(entries: Sequence[Entry], dialect: Dialect, rules: Policy, machine: Machine, root: Path) -> Source:
@@ -91,44 +104,3 @@ def source_of(entries: Sequence[Entry], dialect: Dialect, rules: Policy, machine
     ]
     labels = tuple(dict.fromkeys(display(entry.file) for entry in entries))
     return Source(dialect.client, tuple(specs), rules.settings, labels, dialect, root)
-
-
-def discover(machine: Machine, client: str | None) -> list[Source]:
-    """Every client that has servers for this user and folder."""
-    sources = []
-    for dialect in [DIALECTS[client]] if client else DIALECTS.values():
-        try:
-            source = _discover(dialect, machine, is_asked_for=client is not None)
-        except AuditError as error:
-            if client or not machine.is_personal:
-                raise
-            broken = Server("(config)", status="failed", error=f"{error.message} {error.hint}")
-            source = Source(dialect.client, (ServerSpec(broken),))
-        sources += [source] if source.specs else []
-    return sources
-
-
-def _discover(dialect: Dialect, machine: Machine, is_asked_for: bool) -> Source:
-    root = machine.cwd if dialect is CLAUDE_CODE else _project_root(dialect, machine)
-    rules = policy_of(dialect.client, machine, root)
-    if dialect is CLAUDE_CODE:
-        return source_of(claude_code.discover(machine, rules), dialect, rules, machine, root)
-    files = config_files(dialect, machine, root)
-    # .mcp.json is Claude Code's file first. Others that read it count only where they are installed.
-    has_copilot = machine.is_personal and machine.path("{copilot}").is_dir()
-    if dialect.client == "copilot-cli" and not (is_asked_for or has_copilot):
-        files = [(path, in_project) for path, in_project in files if path.name != ".mcp.json"]
-    entries = [entry for path, in_project in files for entry in read_entries(dialect, machine, path, root, in_project)]
-    if dialect.client == "vscode" and (is_asked_for or entries):
-        for path in machine.find(".mcp.json", root):
-            shared = read_entries(CLAUDE_CODE, machine, path, root, in_project=True)
-            entries = [*(replace(entry, syntax=CLAUDE_CODE.syntax) for entry in shared), *entries]
-    return source_of(layered(dialect, entries), dialect, rules, machine, root)
-
-
-def _project_root(dialect: Dialect, machine: Machine) -> Path:
-    """The nearest folder with one of the client's project files, within this git repository."""
-    top = git_root(machine.cwd) or machine.cwd
-    folders = [folder for folder in (machine.cwd, *machine.cwd.parents) if folder.is_relative_to(top)]
-    has_files = (each for each in folders if any(mine for _, mine in config_files(dialect, machine, each)))
-    return next(has_files, machine.cwd)

@@ -11,7 +11,7 @@ from typing import Any
 
 from mcp_audit import files
 from mcp_audit.config.syntax import parse
-from mcp_audit.model import Json, mapping
+from mcp_audit.model import Json, mapping, scalars
 
 _SYSTEM_FOLDERS = {
     "darwin": ("/Library/Application Support/ClaudeCode", "/Library/Application Support/GeminiCli"),
@@ -52,8 +52,8 @@ class Machine:
     def dotenv(self, path: Path) -> dict[str, str]:
         from dotenv import dotenv_values
 
-        values = dotenv_values(stream=StringIO(files.decode(self.read(path), path), newline=None))
-        return {name: value for name, value in values.items() if value is not None}
+        text = StringIO(files.decode(self.read(path), path), newline=None)
+        return scalars(dotenv_values(stream=text, interpolate=False))
 
     def path(self, template: str) -> Path:
         """As in `{codex}/config.toml`."""
@@ -68,6 +68,14 @@ class Machine:
         base, pattern = (root, template) if root else (self.path(folder), rest)
         found = sorted(base.glob(pattern)) if "*" in pattern else [base / pattern]
         return [path for path in found if self.exists(path)]
+
+    def names(self, template: str, path: Path) -> bool:
+        """Whether a user template names this file, even if the home folder is reached through a link."""
+        folder, _, rest = template.partition("/")
+        if "*" in rest:
+            return path.match(rest) and is_same_place(path.parents[rest.count("/")], self.path(folder))
+        own = self.path(template)
+        return path.name == own.name and is_same_place(path.parent, own.parent)
 
     @cached_property
     def _contents(self) -> dict[Path, bytes]:
@@ -106,5 +114,9 @@ class Machine:
         }
 
 
+def is_same_place(one: Path, other: Path) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
 def git_root(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    return next((each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None)

@@ -21,6 +21,10 @@ class Policy:
     # Variables that the settings add for expansion and for servers.
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     project_sets_env: bool = False
+    # The same for folders, which are no secret.
+    folders: Mapping[str, str] = field(default_factory=dict)
+    # Values that reach a server only where its entry asks for them.
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     is_off: Callable[[Entry], bool] = lambda entry: False
     prefix: Callable[[str], str] = lambda server: ""
     permissions: tuple[Permission, ...] = ()
@@ -57,7 +61,7 @@ def gemini_cli(machine: Machine, root: Path, documents: Documents) -> Policy:
         is_toggled = any(last(toggles, name, "enabled") is False for name in (entry.name, entry.name.lower()))
         return is_toggled or entry.name in excluded or (bool(allowed) and entry.name not in allowed)
 
-    model = string(last(documents, "model", "name"))
+    model = string(last(documents, "model", "name") or last(documents, "model"))
     return Policy(ClientSettings(model=model if model.startswith("gemini") else None), is_off=is_off)
 
 
@@ -84,7 +88,9 @@ def opencode(machine: Machine, root: Path, documents: Documents) -> Policy:
     return Policy(
         ClientSettings(model=string(last(documents, "model")) or None, values=values),
         prefix=lambda server: f"{identifier(server)}_",
-        permissions=tuple(Permission(name, action) for name, action in rules if action in ("allow", "ask", "deny")),
+        permissions=tuple(
+            Permission(str(name), action) for name, action in rules if action in ("allow", "ask", "deny")
+        ),
     )
 
 
@@ -95,7 +101,7 @@ def zed(machine: Machine, root: Path, documents: Documents) -> Policy:
         for server, choices in mapping(dig(document, *profile, "context_servers")).items():
             for tool, is_on in mapping(dig(choices, "tools")).items():
                 action: Action = "allow" if is_on else "deny"
-                rules.append(Permission(f"{identifier(server)}/{identifier(tool)}", action))
+                rules.append(Permission(f"{identifier(str(server))}/{identifier(str(tool))}", action))
     return Policy(prefix=lambda server: f"{identifier(server)}/", permissions=tuple(rules))
 
 
@@ -110,4 +116,4 @@ def continue_(machine: Machine, root: Path, documents: Documents) -> Policy:
         *machine.find(".continue/.env", root),
         *machine.find(".env", root),
     ]
-    return Policy(env={name: value for path in paths for name, value in machine.dotenv(path).items()})
+    return Policy(secrets={name: value for path in paths for name, value in machine.dotenv(path).items()})

@@ -1,6 +1,5 @@
 """From an entry to a ServerSpec: its state, its tool filter and its target."""
 
-import re
 from dataclasses import replace
 
 from mcp_audit.config.dialects import CLAUDE_CODE, Dialect
@@ -19,7 +18,9 @@ from mcp_audit.model import (
     ToolFilter,
     Transport,
     dig,
+    is_option_value,
     mapping,
+    scalar,
     sequence,
     string,
 )
@@ -37,7 +38,7 @@ def spec_of(entry: Entry, dialect: Dialect, policy: Policy, machine: Machine) ->
         entry.name,
         status="listed",
         filter=_filter(raw, dialect),
-        options={key: raw[key] for key in _OPTIONS if isinstance(raw.get(key), int | str | list)},
+        options={key: raw[key] for key in _OPTIONS if is_option_value(raw.get(key))},
         file=entry.file,
     )
     spec = ServerSpec(server, in_project=entry.in_project, entry=raw, entry_path=entry.path)
@@ -57,15 +58,14 @@ def with_permissions(server: Server, policy: Policy) -> Server:
 
 
 def _expander(entry: Entry, dialect: Dialect, policy: Policy, machine: Machine) -> Expander:
-    env = {**machine.env, **policy.env}
     return Expander(
         entry.syntax or dialect.syntax,
         machine,
-        env,
+        {**machine.env, **policy.env, **policy.folders},
         entry.root,
         entry.file,
-        entry.folders,
-        entry.input_defaults,
+        {**policy.folders, **entry.folders},
+        {**policy.secrets, **entry.input_defaults},
     )
 
 
@@ -80,13 +80,13 @@ def _with_target(spec: ServerSpec, entry: Entry, dialect: Dialect, policy: Polic
     spec = replace(
         spec,
         target=target,
-        values={**policy.env, **expander.values},
+        values={f"env {name}": value for name, value in policy.env.items()} | expander.values,
         variables=frozenset(expander.referenced),
         startup_seconds=_startup_seconds(raw),
     )
-    reach, unset = Redactor(spec).reach(shown), tuple(sorted(expander.unset))
+    reach, unset = Redactor(spec).reach(shown), (*sorted(expander.unset), *sorted(expander.foreign))
     server = replace(spec.server, transport=transport, reach=reach, unset_variables=unset)
-    if lacking := _lacking(expander, target):
+    if lacking := _lacking(expander):
         return replace(spec, server=replace(server, status="needs-input", error=lacking), target=None)
     return replace(spec, server=server)
 
@@ -95,16 +95,17 @@ def _target(reader: TargetReader, transport: Transport) -> Launch | Endpoint:
     return reader.launch() if transport == "stdio" else reader.endpoint(transport)
 
 
-def _lacking(expander: Expander, target: Launch | Endpoint) -> str | None:
+def _lacking(expander: Expander) -> str | None:
     if names := sorted(expander.missing_inputs):
         flags = " ".join(f"--input {name}=VALUE" for name in names)
         return f"pass {flags}, or set {' and '.join(map(input_variable, names))}"
-    has_host = isinstance(target, Launch) or re.match(r"\w+://[^/${}:.][^/${}]*(/|$)", target.url)
-    return None if has_host or not expander.unset else f"set {' and '.join(sorted(expander.unset))}"
+    if names := sorted(expander.essential & expander.foreign):
+        return f"this client does not expand {' or '.join(names)}; write the value in its place"
+    return f"set {' and '.join(sorted(expander.essential))}" if expander.essential else None
 
 
 def _is(value: object, expected: bool) -> bool:
-    return str(value).lower() == str(expected).lower()
+    return (scalar(value) or "").lower() == scalar(expected)
 
 
 def _startup_seconds(raw: Json) -> float | None:
@@ -115,7 +116,7 @@ def _startup_seconds(raw: Json) -> float | None:
 
 
 def _filter(raw: Json, dialect: Dialect) -> ToolFilter:
-    include = next((_tool_names(raw[key]) for key in dialect.include if raw.get(key) is not None), None)
+    include = next((_tool_names(raw[key]) for key in dialect.include if isinstance(raw.get(key), list | str)), None)
     # For Goose alone, an empty list means every tool.
     if include is not None and ("*" in include or (not include and dialect.client == "goose")):
         include = None
@@ -123,7 +124,7 @@ def _filter(raw: Json, dialect: Dialect) -> ToolFilter:
     approved = [name for key in dialect.approved for name in sorted(_tool_names(raw.get(key)))]
     rules = [Permission(name if name == "*" else identifier(name), "allow") for name in approved]
     if dialect.client == "codex":
-        modes = {name: dig(table, "approval_mode") for name, table in mapping(raw.get("tools")).items()}
+        modes = {str(name): dig(table, "approval_mode") for name, table in mapping(raw.get("tools")).items()}
         rules += [Permission(identifier(name), "allow" if mode == "approve" else "ask") for name, mode in modes.items()]
     return ToolFilter(include, exclude, permissions=tuple(rules))
 
@@ -131,4 +132,4 @@ def _filter(raw: Json, dialect: Dialect) -> ToolFilter:
 def _tool_names(value: object) -> frozenset[str]:
     """Gemini CLI allows `name(...)`."""
     names = string(value).split(",") if isinstance(value, str) else map(string, sequence(value))
-    return frozenset(name.partition("(")[0].strip() for name in names)
+    return frozenset(name.partition("(")[0].strip() for name in names) - {""}

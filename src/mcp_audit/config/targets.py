@@ -8,7 +8,8 @@ from typing import Any
 
 from mcp_audit.config.dialects import Dialect
 from mcp_audit.config.variables import Expander
-from mcp_audit.model import Endpoint, Json, Launch, OAuthClient, Transport, dig, mapping, sequence, string
+from mcp_audit.errors import AuditError
+from mcp_audit.model import Endpoint, Json, Launch, OAuthClient, Transport, dig, mapping, scalar, sequence, string
 
 _TYPES: dict[str, Transport] = {
     "stdio": "stdio",
@@ -19,6 +20,8 @@ _TYPES: dict[str, Transport] = {
     "sse": "sse",
 }
 _URL_KEYS = ("httpUrl", "url", "serverUrl", "uri")
+# A URL up to its path, where a slash inside a variable does not count.
+_ORIGIN = re.compile(r"\s*(?:\w+://)?(?:\{[^{}]*\}|[^/?#])*")
 
 
 class UnusableEntryError(Exception):
@@ -36,10 +39,10 @@ def flattened(raw: Any) -> Json:
 
 
 def transport_of(entry: Json, dialect: Dialect) -> Transport:
-    declared = _first(entry, "type", "transportType") or string(entry.get("transport"))
-    kind = re.sub(r"[-_\s]", "", str(declared).lower())
+    declared = scalar(_first(entry, "type", "transportType", "transport")) or ""
+    kind = re.sub(r"[-_\s]", "", declared.lower())
     if kind and kind not in _TYPES:
-        raise UnusableEntryError(f"its type, {kind:.30}, is not supported; use stdio, http or sse")
+        raise UnusableEntryError(f"its type, {kind:.16}, is not supported; use stdio, http or sse")
     if entry.get("httpUrl"):
         return "http"
     if kind:
@@ -68,23 +71,31 @@ class TargetReader:
     expander: Expander
 
     def launch(self) -> Launch:
-        command = _first(self.entry, "command", "cmd")
-        words = self._strings(command if isinstance(command, list) else [command], "command")
-        if not words or not words[0].strip():
-            raise UnusableEntryError("its entry has no command")
         cwd = self.expander.root
         if not self.dialect.ignores_cwd:
             cwd /= self.expander.text(string(self.entry.get("cwd")))
-        if self.dialect.splits_command and " " in words[0] and not _is_file(cwd / words[0]):
-            words = split_command(string(command), self.expander.machine.platform)
-            words = [self.expander.text(word) for word in words] or [""]
-        args = self._strings(self.entry.get("args") or [], "args")
-        return Launch(words[0].strip(), (*words[1:], *args), self._environment(), cwd)
+        program, *args = self._command(cwd) + _strings(self.entry.get("args") or [], "args")
+        self.expander.require(program)
+        command = self._present(self.expander.text(program), "command")
+        return Launch(command, tuple(map(self.expander.text, args)), self._environment(), cwd)
+
+    def _command(self, cwd: Path) -> list[str]:
+        """Its words, not yet expanded."""
+        command = _first(self.entry, "command", "cmd")
+        words = _strings(command if isinstance(command, list) else [command], "command")
+        if self.dialect.splits_command and " " in string(command) and not _is_file(cwd / self.expander.text(command)):
+            words = split_command(command, self.expander.machine.platform)
+        return words or [""]
+
+    def _present(self, value: str, key: str) -> str:
+        if not value.strip() and not self.expander.essential:
+            raise UnusableEntryError(f"its entry has no {key}")
+        return value.strip()
 
     def endpoint(self, transport: Transport) -> Endpoint:
-        url = self.expander.map_value(string(_first(self.entry, *_URL_KEYS))).strip()
-        if not url:
-            raise UnusableEntryError("its entry has no url")
+        written = string(_first(self.entry, *_URL_KEYS))
+        self.expander.require(_ORIGIN.findall(written)[0])
+        url = self._present(self.expander.url(written), "url")
         declared = _first(self.entry, "headers", "http_headers") or dig(self.entry, "requestOptions", "headers")
         headers = self._map(declared, "headers")
         for header, variable in mapping(self.entry.get("env_http_headers")).items():
@@ -107,13 +118,18 @@ class TargetReader:
         return {name: value for name, value in (env | declared).items() if value is not None}
 
     def _env_file(self) -> dict[str, str]:
-        if not (name := string(self.entry.get("envFile"))):
+        if not (self.dialect.reads_env_file and (name := string(self.entry.get("envFile")))):
             return {}
         path = self.expander.root / self.expander.text(name)
+        if self.expander.conceals or self.expander.missing_inputs:
+            return {}
         if not self.expander.machine.exists(path):
             raise UnusableEntryError(f"its envFile, {path.name}, does not exist; create it")
-        values = self.expander.machine.dotenv(path)
-        self.expander.values.update(values)
+        try:
+            values = self.expander.machine.dotenv(path)
+        except AuditError as error:
+            raise UnusableEntryError(f"its envFile cannot be used: {error.message} {error.hint}") from error
+        self.expander.values.update({f"env {name}": value for name, value in values.items()})
         return values
 
     def _oauth(self) -> OAuthClient:
@@ -130,24 +146,17 @@ class TargetReader:
         return OAuthClient(client_id, secret, tuple(string(scopes).split() or map(str, sequence(scopes))))
 
     def _headers_helper(self) -> Launch | None:
-        if not (script := string(_first(self.entry, "headersHelper", "http_headers_helper"))):
+        if not (self.dialect.headers_helper and (script := string(self.entry.get(self.dialect.headers_helper)))):
             return None
         shell, flag = ("cmd", "/c") if self.expander.machine.platform == "win32" else ("sh", "-c")
         return Launch(shell, (flag, script), self.expander.env, self.expander.root)
 
-    def _strings(self, values: Any, key: str) -> list[str]:
-        if not isinstance(values, list) or any(isinstance(value, dict | list) for value in values):
-            raise UnusableEntryError(f'its "{key}" must be a list of strings')
-        return [self.expander.text(_scalar(value)) for value in values if value is not None]
-
     def _map(self, values: Any, key: str) -> dict[str, str | None]:
         """A null value removes the variable."""
-        if not isinstance(values or {}, dict):
-            raise UnusableEntryError(f'its "{key}" must map names to values')
-        expanded = {
-            str(name): None if value is None else self.expander.map_value(_scalar(value))
-            for name, value in mapping(values).items()
-        }
+        if not isinstance(values or {}, dict) or any(map(_is_nested, mapping(values).values())):
+            raise UnusableEntryError(f'its "{key}" must map names to strings')
+        texts = {str(name): scalar(value) for name, value in mapping(values).items()}
+        expanded = {name: text and self.expander.map_value(text) for name, text in texts.items()}
         self.expander.values.update({f"{key} {name}": value for name, value in expanded.items() if value})
         return expanded
 
@@ -156,8 +165,14 @@ def _first(entry: Json, *keys: str) -> Any:
     return next((entry[key] for key in keys if entry.get(key)), None)
 
 
-def _scalar(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def _strings(values: Any, key: str) -> list[str]:
+    if not isinstance(values, list) or any(map(_is_nested, values)):
+        raise UnusableEntryError(f'its "{key}" must be a list of strings')
+    return [text for text in map(scalar, values) if text is not None]
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, dict | list)
 
 
 def _is_file(path: Path) -> bool:
