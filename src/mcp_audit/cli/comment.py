@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +13,9 @@ from mcp_audit.model import dig
 def comment(
     report: Annotated[Path, Argument(metavar="REPORT", help="A report written with --format markdown.")],
     key: Annotated[str, Option(help="Tells apart the comments of several jobs.")] = "default",
+    number: Annotated[
+        int | None, Option("--pull-request", metavar="N", min=1, help="Default: the one that started the workflow.")
+    ] = None,
 ) -> None:
     """Post a report on the pull request, or update the one posted before.
 
@@ -30,10 +32,11 @@ def comment(
     env = machine.env
     if missing := [name for name in ("GITHUB_TOKEN", "GITHUB_REPOSITORY", "GITHUB_EVENT_PATH") if not env.get(name)]:
         raise AuditError(f"{' and '.join(missing)} must be set.", "Run this in GitHub Actions, with the token in env.")
-    number = dig(machine.load(Path(env["GITHUB_EVENT_PATH"])), "pull_request", "number")
+    text = files.decode(files.read_bytes(report), report)
+    number = number or dig(machine.load(Path(env["GITHUB_EVENT_PATH"])), "pull_request", "number")
     if not isinstance(number, int):
         run.write("No comment: this is not a pull request.\n")
         return
-    api = env.get("GITHUB_API_URL", "https://api.github.com").rstrip("/")
+    api = (env.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
     pull_request = PullRequest(api, env["GITHUB_REPOSITORY"], number, env["GITHUB_TOKEN"])
-    run.write(pull_request.publish(files.decode(files.read_bytes(report), report), re.sub(r"\W", "_", key)) + "\n")
+    run.write(f"{pull_request.publish(text, key)}\n")

@@ -6,10 +6,8 @@ from typer import Argument
 from mcp_audit.cli import plan, run
 from mcp_audit.cli.options import Connecting, Counting, Output, grouped
 from mcp_audit.clients.base import EAGER
-from mcp_audit.gate.baseline import entry_for
-from mcp_audit.gate.comparison import compare
-from mcp_audit.gating import meter_for
-from mcp_audit.model import Snapshot
+from mcp_audit.gate.pairing import pairs, vanished
+from mcp_audit.gating import compared
 from mcp_audit.report import Report, audit
 from mcp_audit.rules import Depth
 
@@ -36,18 +34,12 @@ def diff(
     before, after = (plan.resolve(profile, machine, [name]) for name in (old, new))
     run.refuse_to_overwrite([output.output], before + after)
     taken = run.measured(before + after, profile, connecting)
-    audits = []
-    for view in plan.views(taken[len(before) :], profile):
-        result = audit(view, plan.choices(profile), Depth.FAULTS)
-        base = _aligned(entry_for(view.client, taken[: len(before)]), view)
-        comparison = compare(old, base.servers, meter_for(base, result), result.cost, result.findings, Depth.FAULTS)
-        audits.append(replace(result, comparison=comparison))
+    was, now = taken[: len(before)], taken[len(before) :]
+    # A config speaks for its own client alone, while a snapshot speaks for all.
+    gone = [] if any(source.dialect for source in after) else vanished(was, now)
+    audits = [
+        compared(audit(view, plan.choices(profile), Depth.FAULTS), base, old, Depth.FAULTS)
+        for earlier, later in pairs(was, [*now, *gone])
+        for base, view in zip(plan.views([earlier], profile), plan.views([later], profile), strict=True)
+    ]
     run.finish(Report(audits, "diff"), output)
-
-
-def _aligned(old: Snapshot, new: Snapshot) -> Snapshot:
-    """A saved list is named after its file, so two of them are taken as versions of one server."""
-    pair = (*old.servers, *new.servers)
-    if len(old.servers) == len(new.servers) == 1 and any(server.transport is None for server in pair):
-        return replace(old, servers=(replace(pair[0], name=pair[1].name),))
-    return old

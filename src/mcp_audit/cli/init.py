@@ -1,5 +1,6 @@
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,7 @@ from mcp_audit.cli import plan, run
 from mcp_audit.cli.options import Connecting, Counting, SingleServer, Sources, grouped
 from mcp_audit.clients.base import EAGER
 from mcp_audit.config.loading import Source
-from mcp_audit.config.machine import Machine
+from mcp_audit.config.machine import Machine, git_root
 from mcp_audit.cost import Meter
 from mcp_audit.errors import AuditError
 from mcp_audit.files import display, write_atomically
@@ -20,8 +21,23 @@ from mcp_audit.model import Json, Snapshot
 from mcp_audit.redact import Redactor
 from mcp_audit.settings import ALL_CLIENTS, Profile
 from mcp_audit.sources import absolute
+from mcp_audit.text import identifier, inert
 
 _HEADROOM_PERCENT = 5
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """One client's part of the settings file, yet to be measured. A lone one has no name."""
+
+    name: str
+    profile: Profile
+    source: Source
+    source_keys: Json
+
+    @property
+    def baseline(self) -> Path:
+        return self.profile.folder / ".".join(filter(None, ["mcp-audit", identifier(self.name), "baseline.json"]))
 
 
 @grouped
@@ -40,40 +56,52 @@ def init(
       mcp-audit init .mcp.json
       mcp-audit init --stdio "node server.js" --client claude-code
     """
-    import tomli_w
-
     machine = plan.this_machine(connecting, is_personal=False)
-    profile = plan.from_flags(counting, connecting, machine)
+    existing = settings.settings_in(machine.cwd, machine)
+    _refuse_to_replace([existing], force)
+    bases = _kept_sources(None if plan.names_sources(sources, single) else existing, machine)
+    profiles = [plan.overridden(base, counting, connecting) for base in bases]
+    drafts = [draft for profile in profiles for draft in _drafts(profile, sources, single, machine)]
+    _refuse_to_replace([draft.baseline for draft in drafts], force)
+    taken = [each for draft in drafts for each in run.measured([draft.source], draft.profile, connecting)]
+    require_complete(taken)
+    tables = {draft.name: _table(draft, snapshot) for draft, snapshot in zip(drafts, taken, strict=True)}
+    _write(machine.cwd / settings.FILE_NAME, tables, dict(zip((each.baseline for each in drafts), taken, strict=True)))
+    for name, table in tables.items():
+        limits = f"a budget of {table['budget']:,} tokens, and {table['max-increase']} growth over {table['baseline']}"
+        run.write(f"{inert(name) or table['client']}: {limits}\n")
+    run.write(f"Wrote {settings.FILE_NAME}. Commit it with the baseline, and run `mcp-audit check --yes` in CI.\n")
+
+
+def _refuse_to_replace(paths: Sequence[Path | None], force: bool) -> None:
+    for path in paths:
+        if path and os.path.lexists(path) and not force:
+            raise AuditError(
+                f"{display(path)} already holds settings or a baseline.",
+                "Refresh the baseline with mcp-audit check --update-baseline, or pass --force to start again.",
+            )
+
+
+def _kept_sources(existing: Path | None, machine: Machine) -> list[Profile]:
+    """Starting again with no source named keeps the old file's sources and clients, and nothing else."""
+    if existing is None:
+        return [Profile(machine.cwd)]
+    profiles = settings.read_settings(existing, machine).profiles
+    return [Profile(each.folder, each.name, each.sources, each.stdio, each.url, each.client) for each in profiles]
+
+
+def _drafts(profile: Profile, names: Sequence[str] | None, single: SingleServer, machine: Machine) -> list[_Draft]:
     if profile.client == ALL_CLIENTS:
         raise AuditError("init sets a budget for one client.", 'Choose one, then add a profile with client = "all".')
-    found = plan.resolve(profile, machine, sources, single)
+    found = plan.resolve(profile, machine, names, single)
+    if profile.has_sources:
+        names, single = profile.sources, SingleServer(profile.stdio, profile.url)
     _refuse_secrets(single, found)
-    names = [source.client if len(found) > 1 else "" for source in found]
-    target = machine.cwd / settings.FILE_NAME
-    baselines = [machine.cwd / ".".join(filter(None, ["mcp-audit", name, "baseline.json"])) for name in names]
-    existing = settings.find_settings(machine)
-    taken_paths = [path for path in (existing, *baselines) if path and path.parent == machine.cwd and path.exists()]
-    if taken_paths and not force:
-        raise AuditError(
-            f"{display(taken_paths[0])} already holds settings or a baseline.",
-            "Refresh the baseline with mcp-audit check --update-baseline, or pass --force to start again.",
-        )
-    taken = run.measured(found, profile, connecting)
-    require_complete(taken)
-    tables = {
-        name: _sources(source, sources, single, machine) | _pins_and_limits(snapshot, profile) | {"baseline": path.name}
-        for name, source, snapshot, path in zip(names, found, taken, baselines, strict=True)
-    }
-    for snapshot, path in zip(taken, baselines, strict=True):
-        snapshots.save([snapshot], path)
-    document = {"format": settings.VERSION} | tables.get("", {"profiles": tables})
-    write_atomically(target, tomli_w.dumps(document).encode())
-    for table in tables.values():
-        run.write(
-            f"{table['client']}: a budget of {table['budget']:,} tokens, "
-            f"and {table['max-increase']} growth over {table['baseline']}\n"
-        )
-    run.write(f"Wrote {settings.FILE_NAME}. Commit it with the baseline, and run `mcp-audit check --yes` in CI.\n")
+
+    def name(source: Source) -> str:
+        return "-".join(filter(None, [profile.name, source.client if len(found) > 1 else ""]))
+
+    return [_Draft(name(source), profile, source, _source_keys(source, names, single, machine)) for source in found]
 
 
 def _refuse_secrets(single: SingleServer, found: Sequence[Source]) -> None:
@@ -85,36 +113,53 @@ def _refuse_secrets(single: SingleServer, found: Sequence[Source]) -> None:
             )
 
 
-def _sources(source: Source, names: Sequence[str] | None, single: SingleServer, machine: Machine) -> Json:
-    reached = {spec.server.transport == "stdio" for spec in source.specs if spec.target and spec.server.file is None}
-    labels = {display(absolute(name, machine)): absolute(name, machine) for name in names or ()}
-    files = [path for label, path in labels.items() if label in source.labels]
-    files = files or list(dict.fromkeys(spec.server.file for spec in source.specs if spec.server.file))
+def _source_keys(source: Source, names: Sequence[str] | None, single: SingleServer, machine: Machine) -> Json:
+    """Of all that was named or found, what belongs to this client."""
+    named = [path for name in names or () if display(path := absolute(name, machine)) in source.labels]
+    found = dict.fromkeys(spec.server.file for spec in source.specs if spec.server.file)
+    transports = {spec.server.transport for spec in source.specs if spec.target and spec.server.file is None}
     table = {
-        "sources": [_portable(path, machine) for path in files],
-        "stdio": single.stdio if True in reached else None,
-        "url": single.url if False in reached else None,
+        "sources": [_portable(path, machine) for path in named or found],
+        "stdio": single.stdio if "stdio" in transports else None,
+        "url": single.url if transports - {"stdio"} else None,
     }
     return {key: value for key, value in table.items() if value}
 
 
 def _portable(path: Path, machine: Machine) -> str:
-    is_home = path.is_relative_to(machine.home) and not path.is_relative_to(machine.cwd)
+    is_home = path.is_relative_to(machine.home) and not path.is_relative_to(git_root(machine.cwd) or machine.cwd)
     return display(path) if is_home else Path(os.path.relpath(path, machine.cwd)).as_posix()
 
 
-def _pins_and_limits(snapshot: Snapshot, profile: Profile) -> Json:
-    meter, mode = Meter(snapshot, plan.choices(profile)), profile.mode or EAGER
+def _table(draft: _Draft, snapshot: Snapshot) -> Json:
+    meter, mode = Meter(snapshot, plan.choices(draft.profile)), draft.profile.mode or EAGER
     total = meter.cost(snapshot.servers).bill(mode).total
-    version = meter.setup.settings.version or meter.client.version
-    return {
+    table = draft.source_keys | {
         "client": meter.client.id,
-        **({"client-version": version} if version else {}),
+        "client-version": meter.setup.settings.version or meter.client.version,
         "model": meter.model.id,
         "context-window": meter.window,
         "counter": meter.counter.name,
         "mode": str(mode),
-        **({"timeout": profile.timeout} if profile.timeout else {}),
+        "timeout": draft.profile.timeout,
         "budget": -(-total * (100 + _HEADROOM_PERCENT) // 100),
         "max-increase": f"{_HEADROOM_PERCENT}%",
+        "baseline": draft.baseline.name,
     }
+    return {key: value for key, value in table.items() if value is not None}
+
+
+def _write(target: Path, tables: dict[str, Json], baselines: dict[Path, Snapshot]) -> None:
+    import tomli_w
+
+    document = {"format": settings.VERSION} | tables.get("", {"profiles": tables})
+    created = [path for path in baselines if not os.path.lexists(path)]
+    try:
+        for path, snapshot in baselines.items():
+            snapshots.save([snapshot], path)
+        write_atomically(target, tomli_w.dumps(document).encode())
+    except AuditError:
+        # A baseline with no settings would only stand in the way of the next try.
+        for path in filter(Path.exists, created):
+            path.unlink()
+        raise

@@ -1,10 +1,11 @@
 """What changed between two sets of servers, both counted with today's code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mcp_audit import rules
 from mcp_audit.cost import Cost, Meter
+from mcp_audit.gate.limits import MACHINE_RULE, Ignore, is_ignored
 from mcp_audit.model import Server
 from mcp_audit.rules.finding import Finding
 from mcp_audit.tokens.counter import Fields
@@ -63,7 +64,7 @@ class Comparison:
         return not (self.delta or self.servers or self.tools or self.new_findings or self.fixed_findings)
 
 
-def standing_in(servers: Sequence[Server], others: Sequence[Server]) -> list[Server]:
+def _standing_in(servers: Sequence[Server], others: Sequence[Server]) -> list[Server]:
     """The servers, with each unmeasured one replaced by its measured namesake among the others."""
     measured = {other.name: other for other in others if other.status == "ok"}
     return [measured.get(server.name, server) if server.is_unknown else server for server in servers]
@@ -76,25 +77,30 @@ def compare(
     new: Cost,
     found: Sequence[Finding],
     depth: rules.Depth,
+    ignore: Sequence[Ignore],
 ) -> Comparison:
-    before = old_meter.cost(standing_in(old, new.servers))
-    after = new.meter.cost(standing_in(new.servers, old)) if any(each.is_unknown for each in new.servers) else new
+    before = old_meter.cost(_standing_in(old, new.servers))
+    after = new.meter.cost(_standing_in(new.servers, old)) if any(each.is_unknown for each in new.servers) else new
+    unknown = dict.fromkeys(server.name for server in (*new.servers, *old) if server.is_unknown)
     servers, tools = _server_changes(before, after), _tool_changes(before, after)
-    known = {finding.identity for finding in rules.findings(before, (), depth)}
-    unknown = list(dict.fromkeys(server.name for server in (*new.servers, *old) if server.is_unknown))
-    gone = known - {finding.identity for finding in found}
+    was = _by_identity(each for each in rules.findings(before, (), depth) if not is_ignored(each, ignore))
+    now = _by_identity(found)
     return Comparison(
         label,
         before,
         after,
         servers=_largest_first(servers),
         tools=_largest_first(tools),
-        unchanged_servers=sum(map(_is_unchanged, servers)),
-        unchanged_tools=sum(map(_is_unchanged, tools)),
-        new_findings=[finding for finding in found if finding.identity not in known],
-        fixed_findings=sum(server not in unknown for _, server, _ in gone),
-        unknown=unknown,
+        unchanged_servers=sum(_is_unchanged(each) and each.server not in unknown for each in servers),
+        unchanged_tools=sum(_is_unchanged(each) and each.server not in unknown for each in tools),
+        new_findings=[each for each in found if each.identity in now and each.identity not in was],
+        fixed_findings=sum(not (was[key].is_echo or was[key].server in unknown) for key in was.keys() - now.keys()),
+        unknown=list(unknown),
     )
+
+
+def _by_identity(found: Iterable[Finding]) -> dict[tuple[str, str | None, str | None], Finding]:
+    return {finding.identity: finding for finding in found if finding.rule != MACHINE_RULE}
 
 
 def _is_unchanged(change: Change) -> bool:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mcp_audit.cost import Cost
-from mcp_audit.errors import AuditError
 from mcp_audit.gate.comparison import Comparison
-from mcp_audit.gate.limits import Limit, Limits
+from mcp_audit.gate.limits import MACHINE_RULE, Limit, Limits
 from mcp_audit.rules import FAULT_RULES
 from mcp_audit.rules.finding import Finding
 
@@ -36,6 +35,15 @@ class Verdict:
     stand_ins: list[str]
 
     @property
+    def breaches_first(self) -> list[Check]:
+        return sorted(self.checks, key=lambda check: check.holds)
+
+    def passing(self, found: Sequence[Finding]) -> list[Finding]:
+        """Those of the findings that are worth showing besides the ones that fail."""
+        failing = {each.identity for each in self.failing_findings}
+        return [each for each in found if each.identity not in failing and not each.is_echo]
+
+    @property
     def result(self) -> Literal["pass", "fail", "incomplete"]:
         if not all(check.holds for check in self.checks):
             return "fail"
@@ -50,11 +58,15 @@ def judge(
     stand_ins: Collection[str],
 ) -> Verdict:
     """With a baseline, only findings that it lacks can fail the gate."""
-    candidates = comparison.new_findings if comparison else found
+    if not cost.servers:
+        return Verdict([], [], is_complete=False, stand_ins=[])
+    candidates = (
+        [*comparison.new_findings, *(each for each in found if each.rule == MACHINE_RULE)] if comparison else found
+    )
     matching = {rule: [each for each in candidates if _is_named(each, rule)] for rule in limits.fail_on}
     checks = [*_totals(cost, comparison, limits), *_ceilings(cost, limits)]
     checks += [Check("fail-on", rule, len(findings), 0) for rule, findings in matching.items()]
-    is_complete = bool(cost.servers) and not any(server.is_unknown for server in cost.servers)
+    is_complete = not any(server.is_unknown for server in cost.servers)
     # Growth cannot be judged against a server that the baseline did not measure.
     is_comparable = comparison is None or not set(comparison.unknown) & {offer.name for offer in cost.offers}
     failing = [each for each in candidates if any(_is_named(each, rule) for rule in limits.fail_on)]
@@ -62,8 +74,10 @@ def judge(
 
 
 def _is_named(finding: Finding, rule: str) -> bool:
+    """A severity stands for the faults in the commit that are at least that grave."""
     severities = {"error": ("error",), "warning": ("error", "warning")}.get(rule, ())
-    return finding.rule == rule or (finding.severity in severities and finding.rule in FAULT_RULES)
+    is_fault = finding.rule in FAULT_RULES and finding.rule != MACHINE_RULE
+    return finding.rule == rule or (is_fault and finding.severity in severities)
 
 
 def _totals(cost: Cost, comparison: Comparison | None, limits: Limits) -> Iterator[Check]:
@@ -77,7 +91,6 @@ def _ceilings(cost: Cost, limits: Limits) -> Iterator[Check]:
     """Each breach, or else the one that came closest."""
     servers = [(name, name, tokens) for name, tokens in cost.up_front.servers.items()]
     tools = [(f"{tool.server}/{tool.name}", tool.server, cost.meter.tokens(tool)) for tool in cost.tools]
-    _refuse_idle_ceilings(cost, limits, {subject for subject, _, _ in servers + tools})
     kind: Literal["max-server", "max-tool"]
     for kind, general, rows in (
         ("max-server", limits.max_server, servers),
@@ -90,13 +103,3 @@ def _ceilings(cost: Cost, limits: Limits) -> Iterator[Check]:
         ]
         checks.sort(key=lambda check: check.allowed - check.actual)
         yield from [check for check in checks if not check.holds] or checks[:1]
-
-
-def _refuse_idle_ceilings(cost: Cost, limits: Limits, subjects: set[str]) -> None:
-    excused = tuple(f"{server.name}/" for server in cost.servers if server.status != "ok")
-    for subject in limits.ceilings:
-        if cost.servers and subject not in subjects and not f"{subject}/".startswith(excused):
-            raise AuditError(
-                f"There is a ceiling for {subject}, but no such server or tool is sent.",
-                "Correct the name, or remove that ceiling.",
-            )

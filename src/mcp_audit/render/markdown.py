@@ -1,161 +1,148 @@
-"""`--format markdown`: a pull-request comment. Text from servers can never be markup, a link or a mention."""
+"""`--format markdown`: a pull-request comment."""
 
-import re
 from collections.abc import Iterator, Sequence
 
+from mcp_audit.clients.payload import Tool
+from mcp_audit.errors import Exit
 from mcp_audit.gate.comparison import Change, Comparison
+from mcp_audit.gate.verdict import Verdict
 from mcp_audit.render import phrases
-from mcp_audit.report import Audit, Report
+from mcp_audit.render.markdown_syntax import Row, bullets, code, folded, prose, table
+from mcp_audit.report import Audit, ModeRow, Report, ServerRow
 from mcp_audit.rules.finding import Finding
-from mcp_audit.text import counted, excerpt, inert, utf8
+from mcp_audit.text import counted, utf8
 
 MARKER = "<!-- mcp-audit -->"
 QUIET_MARKER = "<!-- mcp-audit: nothing to report -->"
 _MOST_BYTES = 60_000  # GitHub refuses a comment of more than 65,536 characters
 _OPEN_ROWS = 10
-_BREAK = "\u2060"
-
-
-def code(text: str) -> str:
-    text = inert(excerpt(text, 120)) or "(no name)"
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
-
-
-def prose(text: str) -> str:
-    # GitHub finds mentions, issue numbers and addresses after rendering, so escaping alone won't do.
-    text = re.sub(r"@|#(?=\d)|:(?=//|\w+:)|(?i:www)(?=\.)|(?i:gh)(?=-\d)", rf"\g<0>{_BREAK}", inert(excerpt(text, 700)))
-    return re.sub(r"[\\`*_\[\]<>&~$#!]", r"\\\g<0>", text)
+_SIGNS = {Exit.OK: "✅", Exit.OVER_BUDGET: "❌", Exit.INCOMPLETE: "⚠️"}
+_FIGURES = {"Before": "r", "After": "r", "Change": "r"}
 
 
 def render(report: Report) -> str:
-    for rows in (200, 50, 10, 3, 0):
-        text = "\n\n".join(_Writer(rows).report(report)) + "\n"
+    """As many rows in each list as let the whole fit."""
+    opening = [MARKER + (QUIET_MARKER if _is_quiet(report) else ""), _heading(report)]
+    for most in (200, 50, 10, 3, 0):
+        text = "\n\n".join([*opening, *_body(report, most)]) + "\n"
         if len(utf8(text)) <= _MOST_BYTES:
             return text
-    return "\n\n".join([MARKER, _heading(report), "The report is too long for a comment. Run it locally."]) + "\n"
+    return "\n\n".join([*opening, "The report is too long for a comment. Run it locally."]) + "\n"
 
 
-def _heading(report: Report) -> str:
-    if report.kind != "check":
-        return "## MCP footprint" + ("" if report.is_complete or report.kind == "dry-run" else " (incomplete)")
-    verdict = phrases.verdict(report)
-    return f"## {({'P': '✅', 'F': '❌', 'I': '⚠️'})[verdict[0]]} MCP footprint. {verdict}"
-
-
-class _Writer:
-    def __init__(self, most_rows: int) -> None:
-        self._most = most_rows
-
-    def report(self, report: Report) -> Iterator[str]:
-        is_quiet = not report.exit_code and all(
-            audit.comparison and audit.comparison.is_unchanged for audit in report.audits
-        )
-        yield MARKER + (QUIET_MARKER if is_quiet else "")
-        yield _heading(report)
-        for audit in report.audits:
-            yield from self._audit(audit, is_dry_run=report.kind == "dry-run")
-        if not report.audits:
-            yield "There are no servers to measure."
-
-    def _audit(self, audit: Audit, is_dry_run: bool) -> Iterator[str]:
-        lead = phrases.change(audit.comparison) if audit.comparison else phrases.headline(audit)
-        yield f"**{prose(phrases.title(audit))}**: {lead}"
-        if is_dry_run:
-            rows = [(code(each.name), each.status, code(each.reach)) for each in audit.snapshot.servers]
-            yield from self._table(("Server", "Status", "Reached by"), "lll", rows)
-            return
-        checks = sorted(audit.verdict.checks if audit.verdict else [], key=lambda each: each.holds)
-        yield from self._bullets([f"{'✅' if each.holds else '❌'} {prose(phrases.check(each))}" for each in checks])
-        yield from self._bullets([f"⚠️ {prose(gap)}" for gap in phrases.gaps(audit)])
-        yield from self._change(audit.comparison) if audit.comparison else self._footprint(audit)
-        notes = [
-            *phrases.behind(audit),
-            phrases.provider_count(audit),
-            f"{phrases.setting(audit)}.",
-            phrases.confidence(audit),
-        ]
-        baseline = f" Compared with {code(audit.comparison.label)}." if audit.comparison else ""
-        yield f"<sub>{' '.join(prose(note) for note in notes if note)}{baseline}</sub>"
-
-    def _change(self, comparison: Comparison) -> Iterator[str]:
-        if comparison.servers:
-            rows = [(code(each.server), *_figures(each), phrases.fields(each)) for each in comparison.servers]
-            total = Change("", None, *comparison.totals, {})
-            footer = ("**Total**", *(f"**{figure}**" for figure in _figures(total)), "")
-            yield from self._table(("Server", "Before", "After", "Change", ""), "lrrrl", rows, _OPEN_ROWS, footer)
-        for kind in ("added", "removed", "grown", "shrunk", "changed"):
-            if tools := [each for each in comparison.tools if each.kind == kind]:
-                rows = [(code(each.subject), *_figures(each), phrases.fields(each)) for each in tools]
-                table = self._table(("Tool", "Before", "After", "Change", "Field"), "lrrrl", rows)
-                is_open = kind in ("added", "removed", "grown") and len(tools) <= _OPEN_ROWS
-                yield from _folded(f"{counted(len(tools), 'tool')} {kind}", table, is_open)
-        yield from self._findings("new finding", comparison.new_findings)
-        yield phrases.unchanged(comparison)
-
-    def _footprint(self, audit: Audit) -> Iterator[str]:
-        if not audit.cost.offers:
-            return
-        rows = [(code(row.server.name), f"{row.sent:,}", f"{row.eager:,}", f"{row.deferred:,}") for row in audit.rows()]
-        totals = (len(audit.cost.tools), audit.cost.eager.total, audit.cost.deferred.total)
-        footer = ("**Total**, with overhead", *(f"**{total:,}**" for total in totals))
-        yield from self._table(("Server", "Tools", "Eager", "Deferred"), "lrrr", rows, 2 * _OPEN_ROWS, footer)
-        modes = [
-            (
-                str(row.mode),
-                f"{row.tokens:,}",
-                phrases.percent(row.share_of_window),
-                prose(phrases.mode_note(audit, row)),
-            )
-            for row in audit.modes()
-        ]
-        yield from _folded("Loading modes", self._table(("Mode", "Up front", "Of window", ""), "lrrl", modes), False)
-        heaviest = [
-            (code(f"{tool.server}/{tool.name}"), f"{audit.meter.tokens(tool):,}")
-            for tool in audit.heaviest(audit.cost.tools)[:_OPEN_ROWS]
-        ]
-        yield from _folded("Heaviest tools", self._table(("Tool", "Tokens"), "lr", heaviest), False)
-        yield from self._findings("finding", audit.findings)
-
-    def _findings(self, noun: str, findings: Sequence[Finding]) -> Iterator[str]:
-        shown = [each for each in findings if not each.is_echo]
-        lines = [
-            f"**{each.rule}** {code(each.subject) + ': ' if each.subject else ''}"
-            f"{prose(phrases.sentence(each))}. Fix: {prose(each.fix)}"
-            for each in shown[: self._most]
-        ]
-        if shown:
-            yield from _folded(counted(len(shown), noun), self._bullets(lines, len(shown)), len(shown) <= _OPEN_ROWS)
-
-    def _bullets(self, lines: Sequence[str], total: int | None = None) -> Iterator[str]:
-        shown, rest = lines[: self._most], (total or len(lines)) - len(lines[: self._most])
-        if lines or rest:
-            yield "\n".join(f"- {line}" for line in [*shown, *([f"and {rest:,} more"] if rest else [])])
-
-    def _table(
-        self,
-        header: Sequence[str],
-        alignment: str,
-        rows: Sequence[Sequence[str]],
-        most: int | None = None,
-        footer: Sequence[str] = (),
-    ) -> Iterator[str]:
-        shown = list(rows[: min(most or self._most, self._most)])
-        if rest := len(rows) - len(shown):
-            shown.append([f"and {rest:,} more", *[""] * (len(header) - 1)])
-        lines = [header, ["--:" if side == "r" else "---" for side in alignment], *shown, footer]
-        yield "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines if line)
-
-
-def _figures(change: Change) -> tuple[str, str, str]:
-    return (
-        phrases.tokens_or_dash(change.before),
-        phrases.tokens_or_dash(change.after),
-        phrases.signed(change.delta),
+def _is_quiet(report: Report) -> bool:
+    """A gate that passes with no baseline knows of no change either."""
+    return report.exit_code is Exit.OK and all(
+        audit.comparison.is_unchanged if audit.comparison else audit.verdict for audit in report.audits
     )
 
 
-def _folded(summary: str, body: Iterator[str], is_open: bool) -> Iterator[str]:
-    yield f"<details{' open' if is_open else ''}><summary>{summary}</summary>"
-    yield from body
-    yield "</details>"
+def _heading(report: Report) -> str:
+    if report.kind == "check":
+        return f"## {_SIGNS[report.exit_code]} MCP footprint. {phrases.verdict(report)}"
+    return "## MCP footprint" + (" (incomplete)" if report.exit_code else "")
+
+
+def _body(report: Report, most: int) -> Iterator[str]:
+    if not report.audits:
+        yield "There are no servers to measure."
+    # What failed comes first, where it is seen.
+    for audit in sorted(report.audits, key=lambda each: not (each.verdict and each.verdict.result == "fail")):
+        yield from _dry_run(audit, most) if report.kind == "dry-run" else _audit(audit, most)
+
+
+def _dry_run(audit: Audit, most: int) -> Iterator[str]:
+    yield f"**{prose(phrases.title(audit))}**: nothing was started or contacted."
+    columns = {"Server": "l", "Status": "l", "Reached by": "l"}
+    yield table(
+        columns, audit.snapshot.servers, lambda each: (code(each.name), each.status, code(each.reach or "-")), most
+    )
+
+
+def _audit(audit: Audit, most: int) -> Iterator[str]:
+    comparison, verdict = audit.comparison, audit.verdict
+    lead = phrases.change(comparison) if comparison else f"{phrases.headline(audit)} ({audit.cost.mode})"
+    yield f"**{prose(phrases.title(audit))}**: {lead}"
+    if verdict:
+        yield from _checks(verdict, min(most, _OPEN_ROWS))
+    yield from bullets(phrases.gaps(audit), lambda gap: f"⚠️ {prose(gap)}", most)
+    yield from _change(comparison, most) if comparison else _footprint(audit, most)
+    found = [each for each in (comparison.new_findings if comparison else audit.findings) if not each.is_echo]
+    if verdict:
+        yield from _findings("failing finding", verdict.failing_findings, most)
+    yield from _findings("new finding" if comparison else "finding", verdict.passing(found) if verdict else found, most)
+    if comparison:
+        yield phrases.unchanged(comparison)
+    yield _small_print(audit)
+
+
+def _checks(verdict: Verdict, most: int) -> Iterator[str]:
+    # A limit that holds for the measured servers may not hold for all.
+    holds = "✅" if verdict.is_complete else "❔"
+    return bullets(
+        verdict.breaches_first, lambda each: f"{holds if each.holds else '❌'} {prose(phrases.check(each))}", most
+    )
+
+
+def _change(comparison: Comparison, most: int) -> Iterator[str]:
+    if servers := comparison.servers:
+        columns = {"Server": "l"} | _FIGURES | ({"Field": "l"} if any(each.fields for each in servers) else {})
+        total = ("Total", *_figures(Change("", None, *comparison.totals, {})))
+        yield table(columns, servers, _change_row, min(most, _OPEN_ROWS), total)
+    for kind in ("added", "removed", "grown", "shrunk", "changed"):
+        if tools := [each for each in comparison.tools if each.kind == kind]:
+            tools.sort(key=lambda each: -abs(each.delta))
+            columns = {"Tool": "l"} | _FIGURES | ({"Field": "l"} if tools[0].fields else {})
+            is_open = kind in ("added", "removed", "grown") and len(tools) <= _OPEN_ROWS
+            yield from folded(
+                f"{counted(len(tools), 'tool')} {kind}", [table(columns, tools, _change_row, most)], is_open
+            )
+
+
+def _change_row(change: Change) -> Row:
+    return [code(change.subject), *_figures(change), *([phrases.fields(change)] if change.fields else [])]
+
+
+def _figures(change: Change) -> Row:
+    return phrases.tokens_or_dash(change.before), phrases.tokens_or_dash(change.after), phrases.signed(change.delta)
+
+
+def _footprint(audit: Audit, most: int) -> Iterator[str]:
+    cost = audit.cost
+    if not cost.offers:
+        return
+
+    def server(row: ServerRow) -> Row:
+        return code(row.server.name), f"{row.sent:,}", f"{row.eager:,}", f"{row.deferred:,}"
+
+    def mode(row: ModeRow) -> Row:
+        share, note = phrases.percent(row.share_of_window), phrases.mode_note(audit, row)
+        return str(row.mode), f"{row.tokens:,}", prose(share), prose(note)
+
+    def tool(each: Tool) -> Row:
+        return code(f"{each.server}/{each.name}"), f"{audit.meter.tokens(each):,}"
+
+    total = ("Total, with overhead", f"{len(cost.tools):,}", f"{cost.eager.total:,}", f"{cost.deferred.total:,}")
+    columns = {"Server": "l", "Tools": "r", "Eager": "r", "Deferred": "r"}
+    yield table(columns, audit.rows(), server, min(most, 2 * _OPEN_ROWS), total)
+    columns = {"Mode": "l", "Up front": "r", "Of window": "r", "Note": "l"}
+    yield from folded("Loading modes", [table(columns, list(audit.modes()), mode, most)])
+    heaviest = table({"Tool": "l", "Tokens": "r"}, audit.heaviest(cost.tools), tool, min(most, _OPEN_ROWS))
+    yield from folded("Heaviest tools", [heaviest])
+
+
+def _findings(noun: str, found: Sequence[Finding], most: int) -> Iterator[str]:
+    if found:
+        yield from folded(counted(len(found), noun), bullets(found, _finding, most), len(found) <= _OPEN_ROWS)
+
+
+def _finding(finding: Finding) -> str:
+    subject = f" {code(finding.subject)}" if finding.subject else ""
+    return f"**{finding.rule}**{subject}: {prose(phrases.sentence(finding))}. Fix: {prose(finding.fix)}"
+
+
+def _small_print(audit: Audit) -> str:
+    proxies = phrases.behind(audit)[:_OPEN_ROWS]
+    notes = [*proxies, phrases.provider_count(audit), f"{phrases.setting(audit)}.", phrases.confidence(audit)]
+    baseline = f" Compared with {code(audit.comparison.label)}." if audit.comparison else ""
+    return f"<sub>{' '.join(prose(note) for note in notes if note)}{baseline}</sub>"

@@ -1,43 +1,20 @@
 """`check` and `diff` in the terminal."""
 
 from mcp_audit.gate.comparison import Change, Comparison
+from mcp_audit.gate.verdict import Verdict
 from mcp_audit.render import phrases
 from mcp_audit.render.terminal import parts
 from mcp_audit.render.terminal.screen import Screen, Span
 from mcp_audit.report import Audit, Report
 
-_ROWS, _FINDINGS = 15, 5
+_ROWS, _FEW = 15, 5
 
 
 def change(screen: Screen, report: Report, everything: bool) -> None:
     if report.kind == "check":
         screen.heading((phrases.verdict(report), "bold red" if report.exit_code else "bold green"))
     for audit in report.audits:
-        parts.header(screen, audit)
-        comparison, verdict = audit.comparison, audit.verdict
-        screen.say(
-            f"{phrases.change(comparison)}, against {comparison.label}" if comparison else _total(audit),
-            hang=2,
-        )
-        for check in (verdict.checks if verdict else [])[: None if everything else 4 * _ROWS]:
-            screen.say(("ok    ", "green") if check.holds else ("FAIL  ", "bold red"), phrases.check(check), hang=6)
-        parts.gaps(screen, audit)
-        if comparison:
-            _tables(screen, comparison, None if everything else _ROWS)
-        elif verdict and verdict.result == "fail":
-            tools = audit.heaviest(audit.cost.tools)[:_FINDINGS]
-            rows = [(parts.label(f"{tool.server}/{tool.name}"), f"{audit.meter.tokens(tool):,}") for tool in tools]
-            screen.table(("Heaviest tools", "Tokens"), "lr", rows)
-        failing = verdict.failing_findings if verdict else []
-        parts.findings(screen, "Findings that fail the gate", failing, None if everything else _ROWS)
-        new = [each for each in comparison.new_findings if not each.is_echo] if comparison else []
-        named = {each.identity for each in failing}
-        parts.findings(
-            screen,
-            "New findings",
-            [each for each in new if each.identity not in named],
-            None if everything else _FINDINGS,
-        )
+        _audit(screen, audit, everything)
     if any(audit.verdict and audit.verdict.result == "fail" and audit.comparison for audit in report.audits):
         screen.blank()
         screen.say(
@@ -45,16 +22,46 @@ def change(screen: Screen, report: Report, everything: bool) -> None:
         )
 
 
-def _total(audit: Audit) -> str:
-    return f"{phrases.headline(audit)} ({audit.cost.mode})"
+def _audit(screen: Screen, audit: Audit, everything: bool) -> None:
+    comparison, verdict, most = audit.comparison, audit.verdict, None if everything else _ROWS
+    parts.header(screen, audit)
+    if comparison:
+        screen.say(f"{phrases.change(comparison)}, against {comparison.label}", hang=2)
+    else:
+        screen.say(f"{phrases.headline(audit)} ({audit.cost.mode})", hang=2)
+    if verdict:
+        _checks(screen, verdict, most)
+    parts.gaps(screen, audit)
+    if comparison:
+        _tables(screen, comparison, most)
+    elif verdict and verdict.result == "fail":
+        tools = audit.heaviest(audit.cost.tools)[:_FEW]
+        rows = [(parts.label(f"{tool.server}/{tool.name}"), f"{audit.meter.tokens(tool):,}") for tool in tools]
+        screen.table(("Heaviest tools", "Tokens"), "lr", rows)
+    new = [each for each in comparison.new_findings if not each.is_echo] if comparison else []
+    if verdict:
+        parts.findings(screen, "Findings that fail the gate", verdict.failing_findings, most)
+    parts.findings(screen, "New findings", verdict.passing(new) if verdict else new, None if everything else _FEW)
+
+
+def _checks(screen: Screen, verdict: Verdict, most: int | None) -> None:
+    # A limit that holds for the measured servers may not hold for all.
+    holds = ("ok    ", "green") if verdict.is_complete else ("?     ", "yellow")
+    for check in verdict.breaches_first[:most]:
+        screen.say(holds if check.holds else ("FAIL  ", "bold red"), phrases.check(check), hang=6)
+    _rest(screen, len(verdict.checks), most)
+
+
+def _rest(screen: Screen, count: int, most: int | None) -> None:
+    if most is not None and count > most:
+        screen.say((f"and {count - most:,} more; --all lists them", "dim"))
 
 
 def _tables(screen: Screen, comparison: Comparison, most: int | None) -> None:
     for noun, changes in (("Server", comparison.servers), ("Tool", comparison.tools)):
         if changes:
             screen.table((noun, "Before", "After", "Change", ""), "lrrrl", map(_row, changes[:most]))
-            if rest := len(changes[len(changes[:most]) :]):
-                screen.say((f"and {rest:,} more; --all lists them", "dim"))
+            _rest(screen, len(changes), most)
     screen.say((phrases.unchanged(comparison), "dim"))
 
 
