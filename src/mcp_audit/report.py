@@ -11,7 +11,7 @@ from mcp_audit.clients.payload import Offer, Tool
 from mcp_audit.cost import Choices, Cost, Meter
 from mcp_audit.errors import Exit
 from mcp_audit.gate.comparison import Comparison
-from mcp_audit.gate.limits import Ignore
+from mcp_audit.gate.limits import Ignore, is_ignored
 from mcp_audit.gate.verdict import Verdict
 from mcp_audit.model import Server, Snapshot
 from mcp_audit.rules.finding import Finding, command_line
@@ -191,6 +191,6 @@ def audit(snapshot: Snapshot, choices: Choices, depth: rules.Depth, ignore: Sequ
     meter = Meter(snapshot, choices)
     cost = meter.cost(snapshot.servers)
     found = rules.findings(cost, snapshot.sources, depth)
-    kept = [finding for finding in found if not any(each.matches(finding) for each in ignore)]
+    kept = [finding for finding in found if not is_ignored(finding, ignore)]
     behind = {server.name: meter.cost(server.behind) for server in snapshot.servers if server.behind}
     return Audit(snapshot, cost, kept, behind=behind)

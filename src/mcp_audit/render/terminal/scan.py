@@ -9,7 +9,7 @@ from mcp_audit.report import Audit, Report, ServerRow
 from mcp_audit.rules.finding import Finding
 from mcp_audit.text import counted, some
 
-_SERVERS, _TOOLS, _FINDINGS, _ADVICE = 15, 3, 3, 2
+_SERVERS, _TOOLS, _FINDINGS, _ADVICE = 15, 3, 4, 2
 _BAR_CELLS = 5
 
 
@@ -28,9 +28,16 @@ def scan(screen: Screen, report: Report, everything: bool) -> None:
             screen.say(line, hang=2)
         if audit.cost.offers:
             _modes(screen, audit)
-        parts.findings(screen, "Findings", audit.faults, None if everything else _FINDINGS)
         parts.findings(screen, "Next", audit.advice, None if everything else _ADVICE)
+        parts.findings(screen, "Findings", _one_of_each_first(audit.faults), None if everything else _FINDINGS)
         parts.footer(screen, audit)
+
+
+def _one_of_each_first(faults: list[Finding]) -> list[Finding]:
+    """So that many findings of one rule do not push the other rules off the screen."""
+    firsts = {finding.rule: at for at, finding in reversed(list(enumerate(faults)))}
+    order = sorted(range(len(faults)), key=lambda at: (faults[at].severity == "info", firsts[faults[at].rule] != at))
+    return [faults[at] for at in order]
 
 
 def _servers(screen: Screen, audit: Audit, most: int | None) -> None:
@@ -132,7 +139,7 @@ def across_clients(screen: Screen, report: Report, everything: bool) -> None:
             grouped.setdefault(finding.identity, []).append((audit, finding))
     merged = [_merged(group) for group in grouped.values()]
     merged.sort(key=lambda finding: list(parts.COLOURS).index(finding.severity))
-    parts.findings(screen, "Findings", merged, None if everything else 4 * _FINDINGS)
+    parts.findings(screen, "Findings", merged, None if everything else 3 * _FINDINGS)
     screen.blank()
     screen.say(("Each client is counted for its own default model, unless --model names one.", "dim"))
 
