@@ -19,6 +19,7 @@ BROKEN = {
     "garbage": "its reply does not follow the protocol",
     "away": "it redirects elsewhere (HTTP 307)",
     "legacy_away": "it asks for messages at another origin",
+    "legacy_empty": "its event stream ended before",
     "legacy_broken": "it answered HTTP 500",
 }
 
@@ -39,6 +40,8 @@ def scanned(web, tmp_path_factory):
         servers |= {
             "refused": {"url": f"http://127.0.0.1:{closed.getsockname()[1]}/mcp"},
             "declared-sse": {"type": "sse", "url": f"{web.url}/legacy/declared"},
+            "bad-url": {"url": "http://127.0.0.1:canary/mcp"},
+            "bad-token": {"url": f"{web.url}/401", "headers": {"authorization": "Bearer old"}},
             "bad-header": {"url": f"{web.url}/json", "headers": {"X-Key": "one\ntwo"}},
         }
         return box.scan(cursor_config(box, servers)).servers
@@ -59,9 +62,11 @@ def test_each_failure_is_named(scanned, habit):
 
 def test_a_401_needs_sign_in_and_its_cost_is_unknown(scanned):
     assert (scanned["401"]["status"], scanned["401"]["tokens"]) == ("needs-auth", None)
+    assert "refused its Authorization header" in scanned["bad-token"]["error"]
 
 
 def test_failures_before_any_answer_are_named(scanned):
+    assert scanned["bad-url"]["error"] == "its url is not valid"
     assert "could not be reached" in scanned["refused"]["error"]
     assert "a character that HTTP does not allow" in scanned["bad-header"]["error"]
 

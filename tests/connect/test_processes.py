@@ -114,7 +114,7 @@ def test_a_terminal_shows_which_servers_are_awaited(box):
     ours, theirs = os.openpty()
     config = cursor_config(box, {"[red]slow": awkward("hang"), "quick": awkward("plain")})
     shown = b""
-    with open(ours, "rb", 0) as terminal, scanning(box, config, theirs, TERM="xterm") as scan:
+    with os.fdopen(ours, "rb", 0) as terminal, scanning(box, config, theirs, TERM="xterm") as scan:
         os.close(theirs)
         while b"Waiting for 1 server: [red]slow" not in shown:
             shown += terminal.read(4096)

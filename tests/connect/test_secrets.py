@@ -104,6 +104,8 @@ def test_honest_text_stays_readable_and_is_counted_unchanged(box):
         "run -i --rm -e GITHUB_TOKEN ghcr.io/github/github-mcp-server:v1",
         "--from git+https://example.com/org/repo@main mcp-server-s3",
         "dist/index.js stdio",
+        "-y desktop-commander",
+        "run --rm -e API_TOKEN acme/notes:latest",
         "-m my_package.main2",
     ],
 )
@@ -111,9 +113,21 @@ def test_what_is_run_stays_visible(line):
     assert masked_arguments(line.split()) == line.split()
 
 
-@pytest.mark.parametrize("secret", ["hunter2", "s3cr3t-arg-value", "P@ssw0rd!", "TOPSECRET", "correct-horse-battery"])
+@pytest.mark.parametrize(
+    "secret",
+    ["hunter2", "s3cr3t-arg-value", "P@ssw0rd!", "TOPSECRET", "plainwords", "me:pass", "p(ss;w0rd", "a pass phrase"],
+)
 def test_a_positional_argument_that_names_nothing_is_masked(secret):
     assert masked_arguments(["server.js", secret]) == ["server.js", "***"]
+
+
+def test_a_secret_that_looks_like_a_flag_is_masked():
+    assert masked_arguments(["--token", "-starts_odd", "-phunter2", "-it"]) == ["--token", "***", "-p***", "-it"]
+
+
+def test_a_shell_script_stays_readable():
+    script = "cd /srv && TOKEN=hunter2 python3 serve.py | tee log"
+    assert masked_arguments(["-c", script]) == ["-c", script.replace("hunter2", "***")]
 
 
 def test_a_url_cannot_hide_its_host_behind_an_at_sign():

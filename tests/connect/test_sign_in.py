@@ -61,7 +61,10 @@ def test_the_life_of_a_sign_in(box, visits):
 
 def test_a_sign_in_that_cannot_be_refreshed_opens_no_browser(box, visits):
     with sdk_server("oauth") as url:
-        assert box.run("login", "--url", f"{url}/mcp").code == 0
+        result = box.run("login", "--url", f"{url}/mcp")
+        assert result.code == 0
+        assert "If none opens, go to http://127.0.0.1:" in result.err
+        assert "resource=" not in result.err
         control(url, "forget")
         assert box.scan("--url", f"{url}/mcp").servers["server"]["status"] == "needs-auth"
         assert visits.read_text() == "opened\n"
@@ -103,6 +106,20 @@ def test_a_damaged_store_fails_no_scan_and_is_named(box):
             result = box.run(command, "--url", url)
             assert result.code == 2
             assert "sign-ins" in result.err
+
+
+def test_a_sign_in_that_scans_would_not_use_is_refused(box):
+    with serving() as web:
+        result = box.run("login", "--url", f"{web.url}/401", "--header", "Authorization: Bearer old")
+    assert (result.code, web.requests) == (2, [])
+    assert "has its own Authorization header" in result.err
+
+
+def test_a_sign_in_that_is_never_approved_ends(box):
+    with sdk_server("oauth") as url:
+        result = box.run("login", "--url", f"{url}/mcp", "--timeout", 1, env={"BROWSER": "true"})
+    assert result.code == 3
+    assert "it was not approved in time" in result.err
 
 
 def test_only_a_remote_server_has_a_sign_in(box):

@@ -27,6 +27,7 @@ MEASURED = {
 BROKEN = {
     "crash": "it exited with code 1; stderr: Error: DATABASE_URL is not set",
     "initialize-crash": "it exited with code 1; stderr: Error: the licence has expired",
+    "usage": "it exited with code 2; stdout: Usage: server FOLDER",
     "null-tools": 'its reply to tools/list has no "tools" array',
     "endless-pages": "its list goes on past the limit of 1,000 pages",
 }
@@ -41,10 +42,11 @@ def box_of_all(tmp_path_factory):
 def scanned(box_of_all):
     servers = {habit: awkward(habit) for habit in [*MEASURED, *BROKEN]} | {
         "sdk": {"command": sys.executable, "args": [str(SERVERS / "sdk_built.py"), "stdio"]},
+        "cold": box_of_all.server("cold", [tool("a")], delay=15),
         "missing": {"command": "no-such-program"},
         "null-result": awkward("raw", box_of_all.write("null.json", "null")),
     }
-    return box_of_all.scan(cursor_config(box_of_all, servers), "--save", "saved.json", "--timeout", 100)
+    return box_of_all.scan(cursor_config(box_of_all, servers), "--save", "saved.json")
 
 
 @pytest.mark.parametrize("habit", MEASURED)
@@ -67,6 +69,10 @@ def test_a_server_built_with_the_sdk_is_measured(scanned):
     assert names(scanned.servers["sdk"]) == ["add"]
 
 
+def test_a_cold_start_is_waited_for(scanned):
+    assert names(scanned.servers["cold"]) == ["a"]
+
+
 def test_a_missing_program_is_named(scanned):
     assert "no-such-program was not found" in scanned.servers["missing"]["error"]
 
@@ -87,8 +93,8 @@ def test_every_request_from_a_server_is_answered(scanned, box_of_all):
 def test_a_hang_times_out_and_costs_the_others_nothing(box):
     habits = ["hang", "endless-noise", "list-crash", "plain"]
     servers = box.scan(cursor_config(box, {habit: awkward(habit) for habit in habits}), "--timeout", 2).servers
-    for habit in habits[:2]:
-        assert servers[habit]["error"] == "it timed out: no answer in 2 s; --timeout allows more"
+    timed_out = "it timed out: no answer in 2 s; --timeout allows more"
+    assert [servers[habit]["error"] for habit in habits[:2]] == [timed_out, f"{timed_out}; stdout: {{ noise"]
     assert servers["list-crash"]["error"] == "it was ended by signal 9"
     assert names(servers["plain"]) == ["a"]
 

@@ -42,7 +42,11 @@ def start_child(**options):
 def before_reading():
     if habit == "crash":
         sys.exit("\x1b[31mError: DATABASE_URL is not set\x1b[0m\n    at main (index.js:1)")
+    if habit == "usage":
+        print("Usage: server FOLDER")
+        sys.exit(2)
     if habit == "echo-crash":
+        print(everything_known())
         sys.exit(f"Error: cannot sign in with {everything_known()}")
     if habit == "say":
         sys.exit(Path(args[0]).read_text())

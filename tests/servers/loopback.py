@@ -125,7 +125,9 @@ class Mcp(Handler):
 
     def legacy(self, habit):
         inbox = self.server.inboxes.setdefault((habit, self.subject), queue.Queue())
-        if self.command == "GET":
+        if self.command == "GET" and habit == "legacy_empty":
+            self.reply(200, "", EVENTS)
+        elif self.command == "GET":
             origin = self.server.elsewhere if habit == "legacy_away" else ""
             self.reply(200, f"event: endpoint\ndata: {origin}{self.path}?post\n\n", EVENTS)
             while not self.server.is_over.is_set():

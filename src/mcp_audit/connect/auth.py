@@ -1,6 +1,9 @@
 """Our own OAuth sign-ins, kept by the SDK in a file that only the user can read."""
 
+import math
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,10 +19,13 @@ def _folder() -> Path:
     return state_dir() / "sign-ins"
 
 
+def has_own_authorization(endpoint: Endpoint) -> bool:
+    return any(name.lower() == "authorization" for name in endpoint.headers)
+
+
 async def stored_sign_in(endpoint: Endpoint) -> "UserAuth | None":
     """Sends and refreshes stored tokens. It has no handler, so it can never open a browser."""
-    has_own_header = any(name.lower() == "authorization" for name in endpoint.headers)
-    if has_own_header or not _folder().is_dir():
+    if has_own_authorization(endpoint) or not _folder().is_dir():
         return None
     # A damaged store must not fail the servers that need no sign-in.
     with suppress(AuditError):
@@ -38,12 +44,12 @@ async def has_tokens(auth: "UserAuth") -> bool:
         raise AuditError(f"Cannot look up the sign-in: {error}.", hint) from error
 
 
-async def browser_sign_in(endpoint: Endpoint) -> "UserAuth":
-    """Runs the authorization flow in a browser when the server asks for one."""
+async def browser_sign_in(endpoint: Endpoint, open_url: Callable[[str], Awaitable[None]]) -> "UserAuth":
+    """Runs the authorization flow in a browser when the server asks for one. The caller keeps the deadline."""
     from mcp.client.oauth import authorize_in_browser
 
     make_private(_folder())
-    auth = _auth(endpoint, authorize_in_browser)
+    auth = _auth(endpoint, partial(authorize_in_browser, open_url=open_url, timeout=math.inf))
     await has_tokens(auth)  # better to learn of a damaged store before the browser opens
     return auth
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import httpx2
 from mcp import MCPError
+from mcp.shared.exceptions import ConnectionClosedError
 from mcp_types import PARSE_ERROR
 
 from mcp_audit.connect.http_body import TOO_LARGE
@@ -16,6 +17,11 @@ from mcp_audit.text import excerpt
 
 _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _QUOTED_LINES = 8
+# Failures to which the SDK gives no error type of their own.
+_UNTYPED = {
+    "Server-sent event exceeded": TOO_LARGE,
+    "task_status.started": "its event stream ended before it said where to send messages",
+}
 
 
 def failed(spec: ServerSpec, link: Link, error: BaseException) -> Server:
@@ -27,8 +33,9 @@ def failed(spec: ServerSpec, link: Link, error: BaseException) -> Server:
     if unset := spec.server.unset_variables:
         cause += f"; not set: {', '.join(unset)}"
         status = "needs-input" if status == "needs-auth" else status
-    if quote := _quote(redactor.message(_COLOUR.sub("", link.last_words()))):
-        cause += f"; stderr: {quote}"
+    for stream, words in link.last_words().items():
+        if quote := _quote(redactor.message(_COLOUR.sub("", words))):
+            cause += f"; {stream}: {quote}"
     return replace(spec.server, status=status, error=cause)
 
 
@@ -45,8 +52,12 @@ def _translated(error: BaseException) -> ServerError:
     # By name, because importing the SDK's OAuth package would slow every scan.
     if type(error).__name__ == "AuthorizationRequiredError":
         return ServerError("its sign-in has expired", "needs-auth")
-    if "byte limit" in str(error):  # the SDK gives an oversized event no error type of its own
-        return ServerError(TOO_LARGE)
+    if known := next((cause for sign, cause in _UNTYPED.items() if sign in str(error)), None):
+        return ServerError(known)
+    if isinstance(error, ConnectionClosedError):
+        return ServerError("it closed the connection without answering")
+    if isinstance(error, httpx2.InvalidURL):  # its message quotes pieces that redaction would not recognise
+        return ServerError("its url is not valid")
     if type(error).__name__ == "ValidationError" or (isinstance(error, MCPError) and error.code == PARSE_ERROR):
         return ServerError(MALFORMED)
     if isinstance(error, MCPError):
@@ -58,8 +69,8 @@ def _translated(error: BaseException) -> ServerError:
     return ServerError(str(error) or type(error).__name__)
 
 
-def _quote(stderr: str) -> str:
+def _quote(words: str) -> str:
     """The last lines that say something: a stack trace's frames would push the message out."""
-    lines = [line.strip() for line in stderr.splitlines()]
+    lines = [line.strip() for line in words.splitlines()]
     telling = [line for line in lines if re.search(r"\w", line) and not line.startswith(("at ", 'File "'))]
     return " | ".join(excerpt(line, 240) for line in telling[-_QUOTED_LINES:])

@@ -16,7 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp_types import JSONRPCMessage, jsonrpc_message_adapter
 
 from mcp_audit import limits
-from mcp_audit.connect.auth import stored_sign_in
+from mcp_audit.connect.auth import has_own_authorization, stored_sign_in
 from mcp_audit.connect.http_body import WatchedBody, is_event_stream
 from mcp_audit.connect.link import ServerError, Streams
 from mcp_audit.connect.messages import find_message
@@ -135,6 +135,8 @@ class HttpLink:
         status = self._status
         if self._refusal or status < 300:
             return self._refusal
+        if status == 401 and has_own_authorization(self._endpoint):
+            return ServerError("it refused its Authorization header (HTTP 401)", "needs-auth")
         if status == 401:
             return ServerError("it needs sign-in (HTTP 401)", "needs-auth")
         if status < 400:
@@ -142,8 +144,8 @@ class HttpLink:
         phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
         return ServerError(f"it answered HTTP {status}{phrase}{self._explanation}")
 
-    def last_words(self) -> str:
-        return ""
+    def last_words(self) -> dict[str, str]:
+        return {}
 
     async def stop(self) -> None:
         """A remote server is not ours to end."""

@@ -10,6 +10,7 @@ from typing import Self
 
 import anyio
 from mcp.shared.message import SessionMessage
+from mcp_types import JSONRPCError, JSONRPCResponse
 
 from mcp_audit import limits
 from mcp_audit.connect.link import ServerError
@@ -33,6 +34,7 @@ class LineReader(_Stream):
         # Why reading stopped before the end of input.
         self.refusal: str | None = None
         self.has_had_result = False
+        self.last_noise = b""
 
     def __aiter__(self) -> Self:
         return self
@@ -40,9 +42,13 @@ class LineReader(_Stream):
     async def __anext__(self) -> SessionMessage:
         try:
             while line := await self.buffer.readline():
-                if b"{" in line and (message := find_message(line.decode(errors="replace"))):
-                    self.has_had_result |= hasattr(message, "result")
+                message = find_message(line.decode(errors="replace")) if b"{" in line else None
+                # An error without an id answers no request, and the SDK would drop it unseen.
+                if message and not (isinstance(message, JSONRPCError) and message.id is None):
+                    self.has_had_result |= isinstance(message, JSONRPCResponse)
                     return SessionMessage(message)
+                if not line.isspace():
+                    self.last_noise = line
         except ValueError:
             self.refusal = f"it wrote a line longer than the limit of {limits.REPLY_BYTES // limits.MIB} MiB"
         except ServerError as error:

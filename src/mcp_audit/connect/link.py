@@ -32,8 +32,8 @@ class Link(Protocol):
     def diagnosis(self) -> ServerError | None:
         """What the transport knows that the SDK's error leaves out."""
 
-    def last_words(self) -> str:
-        """The end of what the server wrote on stderr."""
+    def last_words(self) -> dict[str, str]:
+        """The end of what the server wrote outside the protocol, by stream."""
 
     async def stop(self) -> None:
         """End the server now, rather than with the run."""

@@ -42,7 +42,7 @@ class StdioLink:
         self._pipes: list[asyncio.BaseTransport] = []
         self._was_alive = False
         self._first_failure: ServerError | None = None
-        self._first_words = ""
+        self._first_words: dict[str, str] = {}
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Streams]:
@@ -99,8 +99,10 @@ class StdioLink:
             return None
         return ServerError(f"it was ended by signal {-code}" if code < 0 else f"it exited with code {code}")
 
-    def last_words(self) -> str:
-        return self._first_words if self._first_failure_stands else self._stderr.text()
+    def last_words(self) -> dict[str, str]:
+        if self._first_failure_stands:
+            return self._first_words
+        return {"stderr": self._stderr.text(), "stdout": self._reader.last_noise.decode(errors="replace")}
 
     async def stop(self) -> None:
         for pipe in self._pipes:

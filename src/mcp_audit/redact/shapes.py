@@ -28,11 +28,10 @@ _URL = re.compile(
 _ASSIGNMENT = re.compile(r"([\w.-]+)(=|: ?)(?!//|\\)(.+)", re.DOTALL)
 PATH = re.compile(r"[/~.]|[A-Za-z]:[\\/]|\$\{?\w+\}?[\\/]")
 _WORDS = re.compile(r"[a-z]+(?:[-_.][a-z]+)*")
-# A positional argument is shown only if it looks like what is run: a package, an image, a script or code.
-_RUNNABLE = re.compile(
-    r".{0,5}|[a-z]+(?:[-_][a-z]+)?|python[\d.]+|\$\{?\w.*|.*[()'\"`<>|;{}\[\]\\].*"
-    r"|(?=.*(?:mcp|server|[/@:][a-z]|[@:]\d|==))[a-z\d@/:=._-]+|[\w/.-]+\.[a-z]{1,5}"
-)
+# The first long positional argument names what is run. The later ones are that program's own, and may be keys.
+_RUNNABLE = re.compile(r"[a-z]+(?:[-_][a-z]+)?|python[\d.]+|(?=.*(?:[/@:][a-z]|[@:]\d|==))[a-z\d@/:=._-]+")
+_HARMLESS = re.compile(r".{0,5}|\$\{?\w\S*|(?=.*(?:mcp|server))[a-z\d@/:=._-]+|[\w/.-]+\.[a-z]{1,5}")
+_CODE = re.compile(r"[()'\"`<>|;{}\[\]\\]")
 _NAMING_FLAGS = frozenset({"-m", "-e", "--env", "--from", "--with", "--package"})
 # Flags that take no value, or one that names what is run.
 _PLAIN_FLAGS = _NAMING_FLAGS | {"-y", "--yes", "-i", "--rm", "-c", "/c", "--"}
@@ -48,18 +47,22 @@ class Masker:
         self.hidden.append((name, value))
         return MASK if value else ""
 
-    def arguments(self, args: Sequence[str]) -> list[str]:
-        return [self._argument(before, arg) for before, arg in zip(["", *args], args, strict=False)]
+    def arguments(self, args: Sequence[str], is_script: bool = False) -> list[str]:
+        shown, names_program = [], True
+        for before, arg in zip(["", *args], args, strict=False):
+            shown.append(self._argument(before, arg, names_program or is_script))
+            is_value = _takes_value(before) or before in _NAMING_FLAGS
+            names_program &= is_value or arg.startswith("-") or len(arg) <= 5
+        return shown
 
     def command(self, argv: Sequence[str]) -> list[str]:
         return self.arguments(["--from", *argv])[1:]  # so that the program is read as a name
 
-    def _argument(self, before: str, arg: str) -> str:
-        follows_flag = before.startswith("-") and "=" not in before and before not in _PLAIN_FLAGS
-        if arg.startswith("-") and " " not in arg:
-            flag, equals, value = arg.partition("=")
-            return self.tokens(flag) + equals + self._value(flag, value)
-        if follows_flag or before in ("Bearer", "Basic"):
+    def _argument(self, before: str, arg: str, may_be_run: bool) -> str:
+        is_secret = _takes_value(before) and SECRET_NAME.search(before) and not arg.startswith("--")
+        if arg.startswith("-") and " " not in arg and not is_secret:
+            return self._flag(arg)
+        if _takes_value(before) or before in ("Bearer", "Basic"):
             return self._value(before, arg)
         if arg.lstrip().startswith(("{", "[")):
             return self._value("", arg)
@@ -67,12 +70,18 @@ class Masker:
             name, sign, value = assignment.groups()
             if not _URL.match(arg) and (sign == "=" or SECRET_NAME.search(name)):
                 return name + sign + self._value(name, value)
-        if len(words := arg.split()) > 1:
-            return " ".join(self.arguments(words))
-        if _URL.search(arg):
+        if len(words := arg.split()) > 1 and (may_be_run or before in ("-c", "/c")):
+            return " ".join(self.arguments(words, is_script=True))
+        if len(words) == 1 and _URL.search(arg):
             return self.url(arg)
-        is_shown = before in _NAMING_FLAGS or PATH.match(arg) or _RUNNABLE.fullmatch(arg)
-        return self.tokens(arg) if is_shown else self.hide("", arg)
+        is_run = before in _NAMING_FLAGS or (may_be_run and (_RUNNABLE.fullmatch(arg) or _CODE.search(arg)))
+        return self.tokens(arg) if is_run or PATH.match(arg) or _HARMLESS.fullmatch(arg) else self.hide("", arg)
+
+    def _flag(self, arg: str) -> str:
+        flag, equals, value = arg.partition("=")
+        if not equals and len(flag) > 6 and flag[1] != "-":  # a value glued to a short flag, as in -pPASSWORD
+            return flag[:2] + self.hide(flag[:2], flag[2:])
+        return self.tokens(flag) + equals + self._value(flag, value)
 
     def _value(self, name: str, value: str) -> str:
         if SECRET_NAME.search(name):
@@ -106,6 +115,10 @@ class Masker:
     def _parameter(self, match: re.Match[str]) -> str:
         name, equals, value = match.groups("")
         return name + equals + self.hide(name, value)
+
+
+def _takes_value(arg: str) -> bool:
+    return arg.startswith("-") and "=" not in arg and arg not in _PLAIN_FLAGS
 
 
 def masked_arguments(args: Sequence[str]) -> list[str]:
