@@ -49,7 +49,8 @@ class PullRequest:
         """Anyone can paste the marker, and could then rewrite the verdict in a comment that stays theirs."""
         if not string(comment.get("body")).startswith(marker):
             return False
-        return dig(comment, "user", "type") != "User" or dig(comment, "user", "login") == self._login
+        author = mapping(comment.get("user"))
+        return author.get("type") != "User" or string(author.get("login")) == self._login
 
     @cached_property
     def _login(self) -> str | None:

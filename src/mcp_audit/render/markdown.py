@@ -61,7 +61,7 @@ def _dry_run(audit: Audit, most: int) -> Iterator[str]:
 
 def _audit(audit: Audit, most: int) -> Iterator[str]:
     comparison, verdict = audit.comparison, audit.verdict
-    lead = phrases.change(comparison) if comparison else f"{phrases.headline(audit)} ({audit.cost.mode})"
+    lead = phrases.change(comparison) if comparison else f"{phrases.headline(audit)} Mode: {audit.cost.mode}."
     yield f"**{prose(phrases.title(audit))}**: {lead}"
     if verdict:
         yield from _checks(verdict, min(most, _OPEN_ROWS))
@@ -87,7 +87,7 @@ def _checks(verdict: Verdict, most: int) -> Iterator[str]:
 def _change(comparison: Comparison, most: int) -> Iterator[str]:
     if servers := comparison.servers:
         columns = {"Server": "l"} | _FIGURES | ({"Field": "l"} if any(each.fields for each in servers) else {})
-        total = ("Total", *_figures(Change("", None, *comparison.totals, {})))
+        total = ("All servers", *_figures(Change("", None, *comparison.totals, {})))
         yield table(columns, servers, _change_row, min(most, _OPEN_ROWS), total)
     for kind in ("added", "removed", "grown", "shrunk", "changed"):
         if tools := [each for each in comparison.tools if each.kind == kind]:

@@ -28,7 +28,7 @@ def _audit(screen: Screen, audit: Audit, everything: bool) -> None:
     if comparison:
         screen.say(f"{phrases.change(comparison)}, against {comparison.label}", hang=2)
     else:
-        screen.say(f"{phrases.headline(audit)} ({audit.cost.mode})", hang=2)
+        screen.say(f"{phrases.headline(audit)} Mode: {audit.cost.mode}.", hang=2)
     if verdict:
         _checks(screen, verdict, most)
     parts.gaps(screen, audit)
