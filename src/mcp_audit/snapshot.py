@@ -52,8 +52,7 @@ def _dump_servers(servers: Sequence[Server]) -> list[Json]:
 
 
 def _dump_server(server: Server) -> Json:
-    return _without_blanks(
-        name=server.name,
+    return {"name": server.name} | _without_blanks(
         transport=server.transport,
         status=server.status,
         options=dict(sorted(server.options.items())),

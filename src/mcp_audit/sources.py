@@ -34,7 +34,8 @@ def read_source(name: str | Path, machine: Machine, client: str | None = None) -
     path = absolute(name, machine)
     document = machine.load(path)
     if snapshot.is_snapshot(document):
-        return [_saved(each, path) for each in entries_for(snapshot.load(document, path), client, path)]
+        saved = entries_for(snapshot.load(document, path), client, path) or [Snapshot("api", ())]
+        return [_saved(each, path) for each in saved]
     if proxied.is_proxied_file(document):
         return [_read_proxied(path, document, machine)]
     if placed := recognition.by_path(path, machine):
@@ -44,7 +45,7 @@ def read_source(name: str | Path, machine: Machine, client: str | None = None) -
     if dialect := recognition.by_shape(document):
         return [read_config(path, dialect, None, machine)]
     raise AuditError(
-        f"{path} is not a client config, a snapshot or a tool list.",
+        f"{path} is {'empty' if document == {} else 'not a client config, a snapshot or a tool list'}.",
         'A config has a key such as "mcpServers"; a tool list is {"tools": [...]}.',
     )
 

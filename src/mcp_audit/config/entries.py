@@ -9,12 +9,13 @@ from mcp_audit import limits
 from mcp_audit.config.dialects import Dialect, Keys
 from mcp_audit.config.machine import Machine
 from mcp_audit.config.recognition import is_bare_map, is_remark
+from mcp_audit.config.targets import declared_type
 from mcp_audit.config.variables import Syntax
 from mcp_audit.errors import AuditError
-from mcp_audit.model import Json, dig, scalar, scalars, sequence, string
+from mcp_audit.model import Json, dig, mapping, scalar, scalars, sequence, string
 
 # Goose lists its own parts among its servers.
-_NOT_SERVERS = ("builtin", "platform", "frontend", "inline_python")
+_NOT_SERVERS = ("builtin", "platform", "frontend", "inlinepython")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Entry:
     input_defaults: Mapping[str, str] = field(default_factory=dict, repr=False)
     # Set where a client reads another client's file, in that file's spelling.
     syntax: Syntax | None = None
+    # The files whose entries were merged into this one, highest first.
+    amends: tuple[Path, ...] = ()
 
 
 def read_entries(dialect: Dialect, machine: Machine, file: Path, root: Path, in_project: bool) -> list[Entry]:
@@ -61,7 +64,7 @@ def entries_at(document: Json, keys: Keys, template: Entry) -> Iterator[Entry]:
         )
     defaults = _input_defaults(dig(document, *keys[:-1], "inputs"))
     for name, raw in servers.items():
-        if not is_remark(name, raw) and dig(raw, "type") not in _NOT_SERVERS:
+        if not is_remark(name, raw) and declared_type(mapping(raw)) not in _NOT_SERVERS:
             yield replace(template, name=str(name), raw=raw, path=(*keys, str(name)), input_defaults=defaults)
 
 
@@ -82,7 +85,8 @@ def layered(dialect: Dialect, entries: Iterable[Entry]) -> list[Entry]:
     for entry in entries:
         below = winners.get(entry.name)
         if below and dialect.merges:
-            entry = replace(entry, raw=_merged(below.raw, entry.raw), in_project=below.in_project or entry.in_project)
+            raw, in_project = _merged(below.raw, entry.raw), below.in_project or entry.in_project
+            entry = replace(entry, raw=raw, in_project=in_project, amends=(below.file, *below.amends))
         winners[entry.name] = entry
     return list(winners.values())
 

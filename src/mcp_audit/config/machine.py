@@ -11,6 +11,7 @@ from typing import Any
 
 from mcp_audit import files
 from mcp_audit.config.syntax import parse
+from mcp_audit.errors import AuditError
 from mcp_audit.model import Json, mapping, scalars
 
 _SYSTEM_FOLDERS = {
@@ -43,7 +44,10 @@ class Machine:
 
     def load(self, path: Path) -> Any:
         if path not in self._documents:
-            self._documents[path] = parse(files.decode(self.read(path), path), path)
+            try:
+                self._documents[path] = parse(files.decode(self.read(path), path), path)
+            except MemoryError as error:
+                raise AuditError(f"{path} does not fit in memory.", "Check that it is the right file.") from error
         return self._documents[path]
 
     def optional(self, path: Path) -> Json:

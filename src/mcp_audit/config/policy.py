@@ -26,6 +26,8 @@ class Policy:
     # Values that reach a server only where its entry asks for them.
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     is_off: Callable[[Entry], bool] = lambda entry: False
+    # What the settings add to a server's options.
+    options: Callable[[str], Json] = lambda server: {}
     prefix: Callable[[str], str] = lambda server: ""
     permissions: tuple[Permission, ...] = ()
 
@@ -50,7 +52,13 @@ def names(documents: Iterable[Json], *keys: str) -> list[str]:
 def codex(machine: Machine, root: Path, documents: Documents) -> Policy:
     profile = string(last(documents, "profile"))
     model = last(documents, "profiles", profile, "model") or last(documents, "model")
-    return Policy(ClientSettings(model=string(model) or None))
+    direct = sequence(last(documents, "features", "code_mode", "direct_only_tool_namespaces"))
+
+    def options(server: str) -> Json:
+        namespace = "mcp__" + identifier(server).replace("-", "_").removeprefix("mcp__")
+        return {"omit_tools_from": ["deferred", "code_mode"]} if namespace in direct else {}
+
+    return Policy(ClientSettings(model=string(model) or None), options=options)
 
 
 def gemini_cli(machine: Machine, root: Path, documents: Documents) -> Policy:

@@ -38,12 +38,13 @@ def spec_of(entry: Entry, dialect: Dialect, policy: Policy, machine: Machine) ->
         entry.name,
         status="listed",
         filter=_filter(raw, dialect),
-        options={key: raw[key] for key in _OPTIONS if is_option_value(raw.get(key))},
+        options={key: raw[key] for key in _OPTIONS if is_option_value(raw.get(key))} | policy.options(entry.name),
         file=entry.file,
     )
     spec = ServerSpec(server, in_project=entry.in_project, entry=raw, entry_path=entry.path)
     try:
-        spec = _with_target(spec, entry, dialect, policy, machine)
+        server = replace(server, transport=transport_of(flattened(entry.raw), dialect))
+        spec = _with_target(replace(spec, server=server), entry, dialect, policy, machine)
     except UnusableEntryError as error:
         spec = replace(spec, server=replace(server, status="failed", error=str(error)))
     if is_off:
@@ -63,15 +64,14 @@ def _expander(entry: Entry, dialect: Dialect, policy: Policy, machine: Machine) 
         machine,
         {**machine.env, **policy.env, **policy.folders},
         entry.root,
-        entry.file,
+        (entry.file, *entry.amends),
         {**policy.folders, **entry.folders},
         {**policy.secrets, **entry.input_defaults},
     )
 
 
 def _with_target(spec: ServerSpec, entry: Entry, dialect: Dialect, policy: Policy, machine: Machine) -> ServerSpec:
-    raw = flattened(entry.raw)
-    transport = transport_of(raw, dialect)
+    raw, transport = flattened(entry.raw), spec.server.transport
     if dialect is CLAUDE_CODE and transport != "stdio" and "type" not in raw:
         raise UnusableEntryError('Claude Code skips an entry with a url and no type; add "type": "http"')
     expander, concealer = (_expander(entry, dialect, policy, machine) for _ in range(2))
@@ -85,14 +85,14 @@ def _with_target(spec: ServerSpec, entry: Entry, dialect: Dialect, policy: Polic
         startup_seconds=_startup_seconds(raw),
     )
     reach, unset = Redactor(spec).reach(shown), (*sorted(expander.unset), *sorted(expander.foreign))
-    server = replace(spec.server, transport=transport, reach=reach, unset_variables=unset)
+    server = replace(spec.server, reach=reach, unset_variables=unset)
     if lacking := _lacking(expander):
         return replace(spec, server=replace(server, status="needs-input", error=lacking), target=None)
     return replace(spec, server=server)
 
 
-def _target(reader: TargetReader, transport: Transport) -> Launch | Endpoint:
-    return reader.launch() if transport == "stdio" else reader.endpoint(transport)
+def _target(reader: TargetReader, transport: Transport | None) -> Launch | Endpoint:
+    return reader.launch() if transport == "stdio" else reader.endpoint(is_sse=transport == "sse")
 
 
 def _lacking(expander: Expander) -> str | None:

@@ -10,6 +10,13 @@ from mcp_audit import jsonc, limits
 from mcp_audit.errors import AuditError
 
 YAML_SUFFIXES = (".yaml", ".yml")
+# What pasting and merging leave on a line, each with its remedy.
+_SLIPS = {
+    r"^(<{7}|={7}|>{7})": "Resolve the merge conflict.",
+    r"^\s*```": "Remove the Markdown fence.",
+    r"[\u2018\u2019\u201c\u201d]": "Replace the curly quotes with straight ones.",
+    r"[\u00a0\u2000-\u200b\u202f\u3000]": "The line holds a special space, as web pages have. Make it a plain one.",
+}
 # tomllib takes quadratic time and memory over a dotted key.
 _DEEP_TOML_KEY = rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{limits.NESTING}}}"""
 
@@ -21,10 +28,10 @@ def parse(text: str, path: Path) -> Any:
         return reader(text, path)
     except RecursionError as error:
         raise _too_deep(path) from error
-    except MemoryError as error:
-        raise AuditError(f"{path} does not fit in memory.", "Check that it is the right file.") from error
-    except ValueError as error:
-        raise AuditError(f"{path} holds a number or date that is out of range.", "Put it in quotes.") from error
+    except (ValueError, OverflowError) as error:
+        raise AuditError(
+            f"{path} holds a number, date or escape that is out of range.", "Correct it, or make it text."
+        ) from error
 
 
 def _too_deep(path: Path) -> AuditError:
@@ -33,30 +40,25 @@ def _too_deep(path: Path) -> AuditError:
     )
 
 
-def _place(text: str, position: int) -> str:
-    lines = text[:position].split("\n")
-    return f"line {len(lines)}, column {len(lines[-1]) + 1}"
+def _position(text: str, offset: int) -> tuple[int, int]:
+    return text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+
+
+def _syntax_error(path: Path, text: str, position: tuple[int, int], problem: str, hint: str) -> AuditError:
+    line, column = position
+    written = "".join(text.split("\n", line)[line - 1 : line])
+    hint = next((remedy for slip, remedy in _SLIPS.items() if re.search(slip, written)), hint)
+    return AuditError(f"{path}, line {line}, column {column}: {problem}.", hint)
 
 
 def _json(text: str, path: Path) -> Any:
     try:
         return jsonc.loads(text)
     except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise AuditError(f"{path}, {place}: {error.msg.removesuffix(' at')}.", _json_hint(error)) from error
-
-
-def _json_hint(error: json.JSONDecodeError) -> str:
-    character = error.doc[error.pos : error.pos + 1]
-    if "escape" in error.msg:
-        return "Double each backslash in a Windows path, or use forward slashes."
-    if character and character in "'\u201c\u201d\u2018\u2019":
-        return 'JSON takes straight double quotes (") only.'
-    if error.doc.startswith(("<<<<<<<", "=======", ">>>>>>>"), error.pos):
-        return "Resolve the merge conflict."
-    if character.isspace() and not character.isascii():
-        return "That is a special space, as pasted from a web page. Replace it with a plain one."
-    return "Fix the JSON there. Comments and trailing commas are fine."
+        hint = "Fix the JSON there. It takes double quotes; comments and trailing commas are fine."
+        if "escape" in error.msg:
+            hint = "Double each backslash in a Windows path, or use forward slashes."
+        raise _syntax_error(path, text, (error.lineno, error.colno), error.msg.removesuffix(" at"), hint) from error
 
 
 def _toml(text: str, path: Path) -> Any:
@@ -67,10 +69,10 @@ def _toml(text: str, path: Path) -> Any:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        problem, _, place = str(error).removesuffix(")").rpartition(" (at ")
-        place = place if place.startswith("line") else _place(text, len(text))
+        problem, _, place = str(error).rpartition(" (at ")
+        line, column = map(int, re.findall(r"\d+", place) or _position(text, len(text)))
         hint = "Fix the TOML there. A Windows path goes in single quotes."
-        raise AuditError(f"{path}, {place}: {problem}.", hint) from error
+        raise _syntax_error(path, text, (line, column), problem, hint) from error
 
 
 def _yaml(text: str, path: Path) -> Any:
@@ -87,18 +89,18 @@ def _yaml(text: str, path: Path) -> Any:
             return (nodes and yaml.constructor.construct_document(nodes)) or {}
     # A tag that does not fit its value, or an unknown version, raises one of the last four.
     except (YAMLError, TypeError, LookupError, AttributeError, AssertionError) as error:
-        hint = "Fix the YAML there. A value that starts with a symbol goes in quotes."
-        raise AuditError(f"{path}{_yaml_problem(error, text)}.", hint) from error
+        raise _yaml_error(error, text, path) from error
 
 
-def _yaml_problem(error: Exception, text: str) -> str:
+def _yaml_error(error: Exception, text: str, path: Path) -> AuditError:
+    hint = "Fix the YAML there. Indent with spaces, and quote a value that starts with a symbol."
     if mark := getattr(error, "problem_mark", None):
         # Whatever it quotes, beyond one symbol, comes from the file: an unquoted *password reads as an alias.
         problem = re.split(r""" ['"](?!(?:\W|\\t|<[a-z ]+>)['"])""", getattr(error, "problem", None) or "not YAML")[0]
-        return f", line {mark.line + 1}, column {mark.column + 1}: {problem}"
+        return _syntax_error(path, text, (mark.line + 1, mark.column + 1), problem, hint)
     if hasattr(error, "position"):
-        return f", {_place(text, error.position)}: YAML does not allow this character"
-    return " is not valid YAML"
+        return _syntax_error(path, text, _position(text, error.position), "a control character", "Remove it.")
+    return AuditError(f"{path} is not valid YAML.", "Check its tags, such as !!bool, and its %YAML line.")
 
 
 def _refuse_alias_bombs(root: Any, path: Path) -> None:

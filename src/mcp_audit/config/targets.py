@@ -38,9 +38,13 @@ def flattened(raw: Any) -> Json:
     return entry
 
 
+def declared_type(entry: Json) -> str:
+    """Clients and people spell one type in many ways: streamable-http, streamableHttp, STREAMABLE_HTTP."""
+    return re.sub(r"[-_\s]", "", scalar(_first(entry, "type", "transportType", "transport")) or "").lower()
+
+
 def transport_of(entry: Json, dialect: Dialect) -> Transport:
-    declared = scalar(_first(entry, "type", "transportType", "transport")) or ""
-    kind = re.sub(r"[-_\s]", "", declared.lower())
+    kind = declared_type(entry)
     if kind and kind not in _TYPES:
         raise UnusableEntryError(f"its type, {kind:.16}, is not supported; use stdio, http or sse")
     if entry.get("httpUrl"):
@@ -92,7 +96,7 @@ class TargetReader:
             raise UnusableEntryError(f"its entry has no {key}")
         return value.strip()
 
-    def endpoint(self, transport: Transport) -> Endpoint:
+    def endpoint(self, is_sse: bool) -> Endpoint:
         written = string(_first(self.entry, *_URL_KEYS))
         self.expander.require(_ORIGIN.findall(written)[0])
         url = self._present(self.expander.url(written), "url")
@@ -104,7 +108,7 @@ class TargetReader:
             token = self.expander.variable(variable, "")
             headers["Authorization"] = token and f"Bearer {token}"
         sent = {name: value.strip() for name, value in headers.items() if value and value.strip()}
-        return Endpoint(url, sent, transport == "sse", self._oauth(), self._headers_helper())
+        return Endpoint(url, sent, is_sse, self._oauth(), self._headers_helper())
 
     def _environment(self) -> dict[str, str]:
         inherits, available = self.dialect.inherits, self.expander.env

@@ -42,7 +42,8 @@ class Expander:
     machine: Machine
     env: Mapping[str, str]
     root: Path
-    file: Path
+    # The files that the entry comes from. `{file:path}` is relative to one of them.
+    configs: tuple[Path, ...]
     # Folders that the client defines for this file, such as CLAUDE_PLUGIN_ROOT.
     folders: Mapping[str, str]
     input_defaults: Mapping[str, str] = field(repr=False)
@@ -121,8 +122,8 @@ class Expander:
         return self._file(argument) if kind == "file" else self._input(argument)
 
     def _file(self, name: str) -> str:
-        path = self.file.parent / re.sub(r"^~", lambda _: str(self.machine.home), name)
-        if self.machine.exists(path):
+        relative = re.sub(r"^~", lambda _: str(self.machine.home), name)
+        for path in filter(self.machine.exists, (config.parent / relative for config in self.configs)):
             with suppress(AuditError):
                 return self._supplied(f"secret file:{name}", files.decode(self.machine.read(path), path).strip())
         return self._input(name)
