@@ -1,9 +1,10 @@
-"""Compare our counts with those that the providers returned. Needs ../shared/data."""
+"""Compare our counts with those that the providers returned. Also measure slimming. Needs ../shared/data."""
 
 import json
 import statistics
 from pathlib import Path
 
+from mcp_audit.shrink.slim import slim_tool
 from mcp_audit.tokens import claude
 from mcp_audit.tokens.counter import counter_for, estimated_claude_counter, exact_claude_counter
 from mcp_audit.tokens.models import find_model
@@ -31,12 +32,12 @@ def tools_cost(counter, tools, schema_key):
     )
 
 
-def openai_samples():
+def openai_samples(least_request_tokens=0):
     """(ours, theirs) for the tools' share, on GPT-4o and later without structured output."""
     for row in recorded("openai"):
         request, model = row["request"], row["model"]
         is_structured = "response_format" in request or (request.get("text") or {}).get("format")
-        if is_structured or model.startswith(("gpt-3", "gpt-4-")):
+        if is_structured or model.startswith(("gpt-3", "gpt-4-")) or row["input_tokens"] < least_request_tokens:
             continue
         messages = request.get("messages") or request["input"]
         contents = [messages] if isinstance(messages, str) else [message.get("content") for message in messages]
@@ -113,7 +114,24 @@ def errors(samples):
     return [abs(ours - theirs) / theirs * 100 for ours, theirs in samples]
 
 
-def main():
+def print_slimming():
+    counter, totals = counter_for(find_model("claude-opus-5")), {}
+    for path in sorted((DATA / "servers").glob("*.json")):
+        tools = json.loads(path.read_text(encoding="utf-8"))["tools"]
+        slimmed = [slim_tool(tool)[0] for tool in tools]
+        totals[path.stem] = [tools_cost(counter, each, "inputSchema") for each in (tools, slimmed)]
+    rows = {
+        "notion": [totals["notion"]],
+        f"All {len(totals)} servers": totals.values(),
+        "All but notion": [pair for name, pair in totals.items() if name != "notion"],
+    }
+    print("| Servers | Tokens | Slimmed | Saved |\n|---|--:|--:|--:|")
+    for label, pairs in rows.items():
+        before, after = map(sum, zip(*pairs, strict=True))
+        print(f"| {label} | {before:,} | {after:,} | {1 - after / before:.1%} |")
+
+
+def print_errors():
     openai = list(openai_samples())
     rows = {
         "Opus 5, real servers": server_samples(exact_claude_counter),
@@ -122,7 +140,8 @@ def main():
         "Python 3.11 estimate against ctok, Opus 5": estimate_samples("claude-opus-5"),
         "Python 3.11 estimate against ctok, Sonnet 4.6": estimate_samples("claude-sonnet-4-6"),
         "OpenAI, recorded requests": openai,
-        "OpenAI, those over 1,000 tokens": [pair for pair in openai if pair[1] > 1000],
+        "OpenAI, requests over 1,000 tokens": openai_samples(1001),
+        "OpenAI, tools over 1,000 tokens": [pair for pair in openai if pair[1] > 1000],
         "Gemini 2, recorded requests": gemini_samples(2),
         "Gemini 3, recorded requests": gemini_samples(3),
     }
@@ -134,4 +153,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    print_errors()
+    print()
+    print_slimming()

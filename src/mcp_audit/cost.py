@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mcp_audit.clients import find_client
-from mcp_audit.clients.base import AUTO, Loading, Mode, Setup
+from mcp_audit.clients.base import AUTO, DEFERRED, EAGER, Loading, Mode, Setup
 from mcp_audit.clients.payload import Offer, Payload, Tool
 from mcp_audit.model import Server, Snapshot
+from mcp_audit.text import counted, some
 from mcp_audit.tokens.counter import Fields, counter_for
 from mcp_audit.tokens.models import find_model
 
 TYPICAL_SEARCH = 5  # tools that one search loads
+_CLIENTS_CHOICE = ("", "default", "auto")  # model names that leave the choice to the client
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class Meter:
         self.choices = choices
         self.client = find_client(snapshot.client)
         settings = replace(snapshot.settings, version=choices.client_version or snapshot.settings.version)
-        self.model = find_model(choices.model or settings.model or self.client.default_model)
+        named = choices.model or settings.model or ""
+        self.model = find_model(self.client.default_model if named in _CLIENTS_CHOICE else named)
         self.setup = Setup(self.model, settings)
         self.counter = counter_for(self.model)
         self.window = choices.window or self.client.window(self.setup)
@@ -117,7 +120,13 @@ class Cost:
 
     @cached_property
     def loading(self) -> Loading:
-        return self._loading(len(self.tools))
+        """The mode in force, and the settings that decide it."""
+        loading, pin = self._loading(len(self.tools)), self.meter.client.pin
+        pinned = [tool.server for tool in self.tools if tool.is_pinned]
+        if not (pin and pinned and self.defers(loading.mode)):
+            return loading
+        exception = f"{pin.setting} keeps {counted(len(pinned), 'tool')} of {some(sorted(set(pinned)))} loaded"
+        return replace(loading, reason=f"{loading.reason}; {exception}")
 
     @property
     def own_loading(self) -> Loading:
@@ -157,22 +166,45 @@ class Cost:
     @cached_property
     def typical_search_tokens(self) -> int:
         """What loading the five middling deferred tools adds back."""
-        sizes = sorted(self.meter.tokens(tool) for tool in self.tools if not tool.is_pinned)
+        sizes = sorted(self.meter.tokens(self.after_search(tool)) for tool in self.tools if not tool.is_pinned)
         start = max(len(sizes) - TYPICAL_SEARCH, 0) // 2
         return sum(sizes[start : start + TYPICAL_SEARCH])
 
+    def after_search(self, tool: Tool) -> Tool:
+        return self.meter.client.after_search(tool, self.meter.setup)
+
     def saving(self, old: Sequence[Server], new: Sequence[Server]) -> Saving:
-        """What putting `new` in place of `old` saves."""
+        """What putting `new` in place of `old` saves. The other servers are recounted only if it touches them."""
         before, after = self.meter.cost(old), self.meter.cost(new)
-        loaded = before.eager.total - after.eager.total
-        mode = self._loading(len(self.tools) - len(before.tools) + len(after.tools)).mode
-        deferrable = self.deferrable_tokens - before.deferrable_tokens + after.deferrable_tokens
-        if self._defers(mode, deferrable) != self.defers(self.mode):
-            # The change moves every server across the threshold.
-            names = {server.name for server in old}
-            whole = self.meter.cost([*(server for server in self.servers if server.name not in names), *new])
-            return Saving(self.up_front.total - whole.up_front.total, loaded)
-        return Saving(before.deferred.total - after.deferred.total if self.defers(self.mode) else loaded, loaded)
+        if self._is_local(old, before, after):
+            mode = DEFERRED if self.defers(self.mode) else EAGER
+            return Saving(before.bill(mode).total - after.bill(mode).total, before.eager.total - after.eager.total)
+        before, after = self._replacing(old, old), self._replacing(old, new)
+        return Saving(before.up_front.total - after.up_front.total, before.eager.total - after.eager.total)
+
+    def _replacing(self, old: Sequence[Server], new: Sequence[Server]) -> "Cost":
+        names = {server.name for server in old}
+        start = next((at for at, server in enumerate(self.servers) if server.name in names), 0)
+        others = [server for server in self.servers if server.name not in names]
+        return self.meter.cost([*others[:start], *new, *others[start:]])
+
+    def _is_local(self, old: Sequence[Server], before: "Cost", after: "Cost") -> bool:
+        """Whether a change leaves alone what servers share: the mode, the overhead, names and budgets."""
+        defers = self.defers(self.mode)
+        own = self.meter.cost([self._by_name[server.name] for server in old])
+        for state in (before, after):
+            mode = self._loading(len(self.tools) - len(own.tools) + len(state.tools)).mode
+            if self._defers(mode, self.deferrable_tokens - own.deferrable_tokens + state.deferrable_tokens) != defers:
+                return False
+        return all(
+            before.bill(mode).overhead == after.bill(mode).overhead
+            and own.bill(mode).servers.items() <= self.bill(mode).servers.items()
+            for mode in {EAGER, DEFERRED if defers else EAGER}
+        )
+
+    @cached_property
+    def _by_name(self) -> dict[str, Server]:
+        return {server.name: server for server in self.servers}
 
     def _loading(self, tool_count: int) -> Loading:
         own = self.meter.client.loading(self.meter.setup, tool_count)

@@ -46,12 +46,15 @@ def slim(
     (snapshot,) = run.measured([plan.only_server(found, server or names[0])], profile, connecting)
     run.require_measured(snapshot.servers)
     (original,) = snapshot.servers
-    tools = [slim_tool(tool)[0] for tool in original.listing.tools]
-    tools, members = fold(tools) if routers else (tools, {})
+    meter = Meter(snapshot, plan.choices(profile))
+    (offer,) = meter.cost([original]).offers
+    # A tool that is switched off or dropped stays out of the routers, and out of the count.
+    sent = [slim_tool(tool.raw)[0] for tool in offer.sent]
+    sent, members = fold(sent) if routers else (sent, {})
+    tools = [*sent, *(slim_tool(tool.raw)[0] for tool in offer.tools if not tool.is_sent)]
     instructions = original.listing.instructions
     run.write(readable_json({"tools": tools} | ({"instructions": instructions} if instructions else {})), output)
     for router, folded in members.items():
         run.say(f"Router {router}: {', '.join(folded)}")
-    meter = Meter(snapshot, plan.choices(profile))
-    before, after = (meter.cost([each]).eager.servers[each.name] for each in (original, with_tools(original, tools)))
+    before, after = (meter.cost([each]).eager.servers[each.name] for each in (original, with_tools(original, sent)))
     run.say(f"Eager tokens of {original.name}: {before:,} → {after:,} ({after / before - 1 if before else 0:+.0%}).")

@@ -46,6 +46,14 @@ class Loading:
 
 
 @dataclass(frozen=True)
+class Pin:
+    """The key of a server's entry that exempts it from deferral, and how to undo that."""
+
+    setting: str
+    remedy: str
+
+
+@dataclass(frozen=True)
 class Setup:
     model: Model
     settings: ClientSettings
@@ -69,6 +77,7 @@ class Client:
     defers_by_default: bool = False
     # How to turn deferral on, for a client that has it.
     deferral_switch: str | None = None
+    pin: Pin | None = None
     # What no config file shows.
     unseen: str | None = None
 
@@ -96,6 +105,10 @@ class Client:
             for raw in server.listing.tools
         )
         return Offer(server, tools, server.listing.instructions)
+
+    def after_search(self, tool: Tool, setup: Setup) -> Tool:
+        """A deferred tool as a search loads it."""
+        return tool
 
     def reconcile(self, offers: list[Offer], setup: Setup) -> list[Offer]:
         """Settle what only shows across servers, such as two tools with one name."""

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from mcp_audit.clients.base import DEFERRED, EAGER, Client, Loading, Mode, Setup
-from mcp_audit.clients.payload import Cut, Offer, Problem, Tool, unchanged
+from mcp_audit.clients.payload import Cut, Offer, Problem, Tool, renamed_for_length, unchanged
 from mcp_audit.model import Server, mapping, tool_name
 from mcp_audit.schema.walk import COMBINATORS, without
 
@@ -38,8 +38,8 @@ class VsCode(Client):
             )
             tool = replace(tool, schema=without(tool.schema, *COMBINATORS), problem=problem)
         if len(tool.alias) > 64:
-            problem = Problem("name-too-long", "its name is cut to 64 characters", "Shorten the tool's name.")
-            tool = replace(tool, alias=tool.alias[:64], problem=problem)
+            alias = tool.alias[:64]
+            tool = replace(tool, alias=alias, problem=renamed_for_length(alias, len(tool.alias) - len(alias)))
         return tool
 
 

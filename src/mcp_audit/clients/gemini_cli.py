@@ -7,7 +7,7 @@ from dataclasses import replace
 from mcp_audit.clients import javascript, wire
 from mcp_audit.clients.base import Client, Setup, name_lines, split
 from mcp_audit.clients.collisions import keep_one_per_name
-from mcp_audit.clients.payload import Offer, Passage, Payload, Problem, Tool, unchanged
+from mcp_audit.clients.payload import Offer, Passage, Payload, Problem, Tool, renamed_for_length, unchanged
 from mcp_audit.model import Json, Server, mapping, sequence, tool_name
 from mcp_audit.schema.walk import rewrite
 from mcp_audit.tokens.counter import FixedText
@@ -47,13 +47,12 @@ def _present(server: Server, raw: Json) -> Tool:
     name = f"{server.name}_{tool_name(raw)}"
     name = re.sub(r"[^A-Za-z0-9_.:-]", "_", name if name.startswith("mcp_") else f"mcp_{name}")
     tool = unchanged(server, raw, name)
-    schema = rewrite(javascript.parsed_root(mapping(tool.schema)), _nullable)
+    schema = rewrite(javascript.parsed_root(javascript.parsed(mapping(tool.schema))), _nullable)
     tool = replace(tool, schema=schema | {"properties": mapping(schema.get("properties")) | _ADDED_PARAMETER})
     if len(name) <= _NAME_LIMIT:
         return tool
     alias = f"{name[:30]}...{name[-30:]}"
-    fix = f"Shorten the tool's or the server's name by {len(name) - _NAME_LIMIT}."
-    return replace(tool, alias=alias, problem=Problem("name-too-long", f"its name is shortened to {alias}", fix))
+    return replace(tool, alias=alias, problem=renamed_for_length(alias, len(name) - _NAME_LIMIT))
 
 
 def _nullable(node: Json) -> Json:

@@ -24,6 +24,16 @@ def number(value: float) -> float:
     return int(double) if double.is_integer() and abs(double) < 1e21 else double
 
 
+def parsed(value: Any) -> Any:
+    """JSON after a round trip through `JSON.parse`."""
+    kind = type(value)
+    if kind is dict:
+        return {key: child if type(child) is str else parsed(child) for key, child in value.items()}
+    if kind is list:
+        return list(map(parsed, value))
+    return number(value) if kind in (int, float) else value
+
+
 def parsed_root(schema: Json) -> Json:
     """The SDK's parser moves the keys that it knows to the front."""
     return with_first(schema, "type", "properties", "required")

@@ -34,6 +34,10 @@ class Cut:
         return cls(limit, kept, text[len(kept) :])
 
     @property
+    def whole(self) -> str:
+        return self.kept + self.lost
+
+    @property
     def length(self) -> int:
         return units(self.kept) + units(self.lost)
 
@@ -85,6 +89,11 @@ def unchanged(server: Server, raw: Json, alias: str) -> Tool:
         is_hidden=server.filter.hides(tool_name(raw)),
         drop=None if isinstance(raw.get("name"), str) else NAMELESS,
     )
+
+
+def renamed_for_length(alias: str, excess: int) -> Problem:
+    fix = f"Shorten the tool's or the server's name by {excess:,}."
+    return Problem("name-too-long", f"its name is too long, and becomes {alias}", fix)
 
 
 NAMELESS = Problem("tool-dropped", "it has no name", "Give the tool a name.")

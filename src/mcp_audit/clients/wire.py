@@ -1,9 +1,8 @@
 """A tool object in each provider's API."""
 
-from mcp_audit.clients.payload import Passage, Tool
+from mcp_audit.clients.payload import Tool
 from mcp_audit.model import Json
 from mcp_audit.tokens.models import Family
-from mcp_audit.tokens.typescript import comment
 
 DEFER = {"defer_loading": True}
 
@@ -39,11 +38,3 @@ def for_family(family: Family, tool: Tool) -> Json:
 
 def namespace(name: str, description: str, tools: list[Json]) -> Json:
     return {"type": "namespace", "name": name, "description": description, "tools": tools}
-
-
-def namespace_framing(server: str, name: str, description: str, is_instructions: bool) -> list[Passage]:
-    """How OpenAI is taken to write a namespace around its functions."""
-    return [
-        Passage(comment(description), server, is_instructions),
-        Passage(f"namespace {name} {{\n\n}} // namespace {name}\n\n", server),
-    ]

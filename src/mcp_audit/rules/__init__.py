@@ -9,6 +9,7 @@ from mcp_audit.rules import (
     client_changes,
     duplicates,
     loading,
+    names,
     provider_limits,
     readiness,
     setup,
@@ -19,7 +20,7 @@ from mcp_audit.rules.finding import Finding, Scene
 
 Check = Callable[[Scene], Iterable[Finding]]
 
-_FAULTS: tuple[Check, ...] = (truncation.check, client_changes.check, provider_limits.check, setup.check)
+_FAULTS: tuple[Check, ...] = (truncation.check, client_changes.check, names.check, provider_limits.check, setup.check)
 _SAVINGS: tuple[Check, ...] = (loading.check, waste.check, duplicates.check)
 _SEVERITIES = ("error", "warning", "info")
 EXAMINED_SERVERS = 10
@@ -27,19 +28,13 @@ EXAMINED_SERVERS = 10
 FAULT_RULES = (
     *("description-truncated", "description-at-risk", "instructions-truncated", "instructions-at-risk"),
     *("guidance-after-cut", "tool-dropped", "server-dropped", "pages-unread", "too-many-tools"),
-    *("name-too-long", "name-illegal", "name-collision", "schema-rejected", "schema-hollowed"),
+    *("name-too-long", "name-at-risk", "name-illegal", "name-collision", "schema-rejected", "schema-hollowed"),
     *("cursor-repeats", "variable-unresolved"),
 )
 ADVICE_RULES = (
     *("small-set", "deferral-off", "use-proxy", "schema-waste", "long-enum", "repeated-prose", "fold-tools"),
-    *(
-        "duplicate-tools",
-        "instructions-missing",
-        "instructions-unclear",
-        "instructions-overlong",
-        "name-vague",
-    ),
-    "unused-tools",
+    *("duplicate-tools", "unused-tools"),
+    *("instructions-missing", "instructions-unclear", "instructions-overlong", "name-vague"),
 )
 
 

@@ -10,14 +10,16 @@ from mcp_audit.text import counted, some
 
 def check(scene: Scene) -> Iterator[Finding]:
     cost = scene.cost
-    owners = {_likeness(tool): tool.server for tool in reversed(cost.tools)}
+    # The server with the most tools keeps its copy.
+    by_size = sorted(cost.offers, key=lambda offer: (-len(offer.sent), offer.name))
+    owners = {_likeness(tool): offer.name for offer in reversed(by_size) for tool in offer.sent}
     for offer in scene.examined:
         copies = {tool: owner for tool in offer.sent if (owner := owners[_likeness(tool)]) != offer.name}
         if not copies:
             continue
         rest = with_tools(offer.server, (tool.raw for tool in offer.sent if tool not in copies))
         saving = cost.saving([offer.server], [rest])
-        if is_worth_it(saving, 0):
+        if is_worth_it(saving):
             message = (
                 f"{counted(len(copies), 'tool')} also in {some(sorted(set(copies.values())))}: "
                 f"{some([tool.name for tool in copies])}"

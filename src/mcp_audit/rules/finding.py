@@ -12,6 +12,10 @@ from mcp_audit.model import Json, Server
 
 Severity = Literal["error", "warning", "info"]
 
+_LEAST_UP_FRONT = 200
+_LEAST_ONCE_LOADED = 500
+_LEAST_SHARE = 0.05
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -65,10 +69,8 @@ def with_tools(server: Server, tools: Iterable[Json]) -> Server:
     return replace(server, listing=replace(server.listing, pages=(tuple(tools),)))
 
 
-def sent_only(offer: Offer) -> Server:
-    return with_tools(offer.server, (tool.raw for tool in offer.sent))
-
-
-def is_worth_it(saving: Saving, of: int) -> bool:
-    """Small change goes unmentioned."""
-    return saving.up_front >= 0 and saving.loaded >= max(200, of * 0.05)
+def is_worth_it(saving: Saving, of: int = 0) -> bool:
+    """Small change goes unmentioned. `of` is the eager cost of the server that would change."""
+    if saving.up_front >= max(_LEAST_UP_FRONT, of * _LEAST_SHARE):
+        return True
+    return saving.up_front >= 0 and saving.loaded >= max(_LEAST_ONCE_LOADED, of * _LEAST_SHARE)

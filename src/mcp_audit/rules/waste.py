@@ -1,11 +1,12 @@
 """Tokens that a server's schemas spend for nothing."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from mcp_audit.clients.payload import Offer
 from mcp_audit.model import Json, Server, dig, mapping, sequence, string
-from mcp_audit.rules.finding import Finding, Scene, is_worth_it, sent_only, with_tools
+from mcp_audit.rules.finding import Finding, Scene, is_worth_it, with_tools
 from mcp_audit.schema.walk import rewrite, subschemas, without
 from mcp_audit.shrink.fold import fold
 from mcp_audit.shrink.slim import slim_tool
@@ -17,66 +18,70 @@ _PROSE_REPEATS = 3
 _LARGE_SERVER = 12
 
 
+@dataclass(frozen=True)
+class _Change:
+    rule: str
+    tools: Sequence[Json]
+    message: str
+    fix: str
+
+
 def check(scene: Scene) -> Iterator[Finding]:
     for offer in scene.examined:
-        slimmed = [slim_tool(tool.raw) for tool in offer.sent]
-        kinds = Counter(kind for _, found in slimmed for kind in found)
-        slim = with_tools(offer.server, (tool for tool, _ in slimmed))
-        if kinds:
-            message = "its schemas carry " + ", ".join(
-                f"{kind} ({counted(count, 'tool')})" for kind, count in kinds.items()
-            )
-            fix = scene.command("slim", offer.server, offer.name)
-            yield from _priced(scene, offer, "schema-waste", offer.server, slim, message, fix)
-        # The rest is priced on the slimmed list, so that no saving is claimed twice.
-        base = slim if kinds else offer.server if len(offer.sent) == len(offer.tools) else sent_only(offer)
-        nodes = [(tool, list(subschemas(tool.get("inputSchema")))) for tool in base.listing.tools]
-        yield from _long_enums(scene, offer, base, nodes)
-        yield from _repeated_prose(scene, offer, base)
-        yield from _routers(scene, offer, base)
+        base = offer.server
+        tools: Sequence[Json] = [tool.raw for tool in offer.sent]
+        if slimming := _slimming(scene, offer, tools):
+            # The rest is priced on the slimmed list, so that no saving is claimed twice.
+            tools, base = slimming.tools, with_tools(offer.server, slimming.tools)
+            yield from _priced(scene, offer.server, base, slimming)
+        for change in filter(None, (_long_enums(tools), _repeated_prose(tools), _routers(scene, offer, tools))):
+            changed = with_tools(base, change.tools)
+            yield from _priced(scene, base, changed, change)
 
 
-def _priced(
-    scene: Scene, offer: Offer, rule: str, old: Server, new: Server, message: str, fix: str
-) -> Iterator[Finding]:
+def _priced(scene: Scene, old: Server, new: Server, change: _Change) -> Iterator[Finding]:
     saving = scene.cost.saving([old], [new])
-    if is_worth_it(saving, scene.cost.eager.servers[offer.name]):
-        yield Finding(rule, "info", offer.name, None, message, fix, saving)
+    if is_worth_it(saving, scene.cost.eager.servers[old.name]):
+        yield Finding(change.rule, "info", old.name, None, change.message, change.fix, saving)
 
 
-def _is_long_enum(node: Json) -> bool:
-    return len(sequence(node.get("enum"))) > _LONG_ENUM
+def _slimming(scene: Scene, offer: Offer, tools: Sequence[Json]) -> _Change | None:
+    slimmed = [slim_tool(tool) for tool in tools]
+    kinds = Counter(kind for _, found in slimmed for kind in found)
+    if not kinds:
+        return None
+    listed = ", ".join(f"{kind} ({counted(count, 'tool')})" for kind, count in kinds.most_common())
+    fix = scene.command("slim", offer.server, offer.name)
+    return _Change("schema-waste", [tool for tool, _ in slimmed], f"its schemas carry {listed}", fix)
 
 
-def _long_enums(scene: Scene, offer: Offer, server: Server, nodes: list[tuple[Json, list[Json]]]) -> Iterator[Finding]:
-    names = [tool["name"] for tool, inner in nodes if any(map(_is_long_enum, inner))]
-    if names:
-        opened = (
-            tool
-            | {
-                "inputSchema": rewrite(
-                    tool.get("inputSchema"),
-                    lambda node: without(node, "enum") if _is_long_enum(node) else node,
-                )
-            }
-            for tool in server.listing.tools
-        )
-        message = f"enums of more than {_LONG_ENUM} values in {some(names)}"
-        fix = "Take a plain string, and list the valid values in the error for a wrong one."
-        yield from _priced(scene, offer, "long-enum", server, with_tools(server, opened), message, fix)
+def _long_enums(tools: Sequence[Json]) -> _Change | None:
+    def is_long(node: Json) -> bool:
+        return len(sequence(node.get("enum"))) > _LONG_ENUM
+
+    def opened(node: Json) -> Json:
+        return without(node, "enum") if is_long(node) else node
+
+    names = [tool["name"] for tool in tools if any(map(is_long, subschemas(tool.get("inputSchema"))))]
+    if not names:
+        return None
+    return _Change(
+        "long-enum",
+        [tool | {"inputSchema": rewrite(tool.get("inputSchema"), opened)} for tool in tools],
+        f"enums of more than {_LONG_ENUM} values in {some(names)}",
+        "Take a plain string, and list the valid values in the error for a wrong one.",
+    )
 
 
 def _parameters(tool: Json) -> Json:
     return mapping(dig(tool, "inputSchema", "properties"))
 
 
-def _repeated_prose(scene: Scene, offer: Offer, server: Server) -> Iterator[Finding]:
-    uses = Counter(
-        string(dig(body, "description")) for tool in server.listing.tools for body in _parameters(tool).values()
-    )
+def _repeated_prose(tools: Sequence[Json]) -> _Change | None:
+    uses = Counter(string(dig(body, "description")) for tool in tools for body in _parameters(tool).values())
     repeated = {text: count for text, count in uses.items() if count >= _PROSE_REPEATS and len(text) >= _PROSE_LENGTH}
     if not repeated:
-        return
+        return None
     said: set[str] = set()
 
     def said_once(body: Json) -> Json:
@@ -85,26 +90,26 @@ def _repeated_prose(scene: Scene, offer: Offer, server: Server) -> Iterator[Find
         said.add(text)
         return without(body, "description") if is_repeat else body
 
-    tools = [
-        tool
-        | {"inputSchema": tool["inputSchema"] | {"properties": {name: said_once(body) for name, body in found.items()}}}
-        if (found := _parameters(tool))
-        else tool
-        for tool in server.listing.tools
-    ]
-    worst = max(repeated, key=lambda text: len(text) * repeated[text])
-    message = f'parameter descriptions repeat across tools, such as "{excerpt(worst, 70)}" {repeated[worst]} times'
-    fix = "Say it once, in the server's instructions, and leave the parameters a few words."
-    yield from _priced(scene, offer, "repeated-prose", server, with_tools(server, tools), message, fix)
+    def shortened(tool: Json) -> Json:
+        properties = {name: said_once(body) for name, body in _parameters(tool).items()}
+        return tool | {"inputSchema": tool["inputSchema"] | {"properties": properties}} if properties else tool
+
+    worst = max(repeated, key=lambda text: (len(text) * repeated[text], text))
+    return _Change(
+        "repeated-prose",
+        list(map(shortened, tools)),
+        f'parameter descriptions repeat across tools, such as "{excerpt(worst, 70)}" {repeated[worst]} times',
+        "Say it once, in the server's instructions, and leave the parameters a few words.",
+    )
 
 
-def _routers(scene: Scene, offer: Offer, server: Server) -> Iterator[Finding]:
+def _routers(scene: Scene, offer: Offer, tools: Sequence[Json]) -> _Change | None:
     # Under deferral a router makes each search load more, not less.
-    if len(offer.sent) < _LARGE_SERVER or scene.cost.defers(scene.cost.mode):
-        return
-    tools, members = fold(server.listing.tools)
-    if members:
-        folded = sum(map(len, members.values()))
-        message = f"{folded} related tools could be {counted(len(members), 'router')}, with reads and writes apart"
-        fix = scene.command("slim", offer.server, offer.name, "--routers")
-        yield from _priced(scene, offer, "fold-tools", server, with_tools(server, tools), message, fix)
+    if len(tools) < _LARGE_SERVER or scene.cost.defers(scene.cost.mode):
+        return None
+    folded, members = fold(tools)
+    if not members:
+        return None
+    count = sum(map(len, members.values()))
+    message = f"{count} related tools could be {counted(len(members), 'router')}, with reads and writes apart"
+    return _Change("fold-tools", folded, message, scene.command("slim", offer.server, offer.name, "--routers"))

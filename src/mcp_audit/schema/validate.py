@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcp_audit.model import Json, string
 from mcp_audit.schema.walk import without
+from mcp_audit.text import canonical_json
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError, Validator
@@ -41,8 +42,10 @@ def _expectation(error: "ValidationError") -> str:
     if error.kind.name == "type":
         return "be " + ",".join(sorted(error.kind.as_dict()["types"], reverse=True))
     if error.kind.name == "uniqueItems":
-        later = next(index for index, item in enumerate(value) if item in value[:index])
-        return f"NOT have duplicate items (items ## {later} and {value.index(value[later])} are identical)"
+        seen: dict[str, int] = {}
+        for later, item in enumerate(value):
+            if (first := seen.setdefault(canonical_json(item), later)) != later:
+                return f"NOT have duplicate items (items ## {later} and {first} are identical)"
     return "be equal to one of the allowed values" if error.kind.name in ("anyOf", "enum") else "be valid"
 
 

@@ -1,5 +1,6 @@
 """Visiting a schema's subschemas, and never its data: a property may be named `title` or `$ref`."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote
@@ -8,6 +9,7 @@ from mcp_audit.model import Json
 
 COMBINATORS = ("anyOf", "oneOf", "allOf")
 DEFINITIONS = ("$defs", "definitions")
+_INDEX = re.compile(r"0|[1-9][0-9]{0,8}")
 _NAMED = frozenset({*DEFINITIONS, "properties", "patternProperties", "dependentSchemas", "dependencies"})
 _UNNAMED = frozenset(
     {*COMBINATORS, "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "not"}
@@ -63,8 +65,9 @@ def resolve(root: Json, reference: Any) -> Any:
     node: Any = None if keys is None else root
     for key in keys or ():
         if isinstance(node, list):
-            node = {str(index): item for index, item in enumerate(node)}
-        node = node.get(key) if isinstance(node, dict) else None
+            node = node[int(key)] if _INDEX.fullmatch(key) and int(key) < len(node) else None
+        else:
+            node = node.get(key) if isinstance(node, dict) else None
     return node
 
 

@@ -19,29 +19,14 @@ from mcp_audit.text import canonical_json, name_words
 _ANNOTATIONS = {"description", "title", "default", "examples", "deprecated"}
 # Keywords that constrain one type and let null pass.
 _TYPED = {
-    *(
-        "type",
-        "items",
-        "minItems",
-        "maxItems",
-        "uniqueItems",
-        "properties",
-        "required",
-        "additionalProperties",
-    ),
+    *("type", "items", "minItems", "maxItems", "uniqueItems", "properties", "required", "additionalProperties"),
     *("minLength", "maxLength", "pattern", "format", "minimum", "maximum", "multipleOf"),
 }
 _SAME_IN_EVERY_DRAFT = (_ANNOTATIONS | _TYPED | {"enum", "const", "anyOf", "oneOf", "allOf", "$schema"}) - {"format"}
 # With these, a subschema's meaning depends on where it stands.
-_POSITIONAL = {
-    "$id",
-    "id",
-    "$anchor",
-    "$dynamicRef",
-    "$recursiveRef",
-    "unevaluatedProperties",
-    "unevaluatedItems",
-}
+_POSITIONAL = {"$id", "id", "$anchor", "$dynamicRef", "$recursiveRef", "unevaluatedProperties", "unevaluatedItems"}
+# A longer chain of definitions would nest without bound.
+_MOST_INLINED_LEVELS = 3
 
 
 def slim_tool(tool: Json) -> tuple[Json, list[str]]:
@@ -62,21 +47,23 @@ def _steps(schema: Json) -> list[tuple[str, Callable[[Json], Any]]]:
     keywords = {key for node in nodes for key in node}
     can_restructure = not keywords & _POSITIONAL and all(_definition(node) for node in nodes if "$ref" in node)
     has_definitions = can_restructure and not keywords.isdisjoint(DEFINITIONS)
+    has_unions = can_restructure and "anyOf" in keywords
     candidates = (
         (has_definitions, "unused $defs", without_unused_definitions),
         (has_definitions, "repeated $defs", _merge_definitions),
         (has_definitions, "$defs used once", _inline_definitions),
         ("title" in keywords, "generated titles", _drop_titles),
-        ("default" in keywords, "null defaults", lambda root: rewrite(root, _drop_null_default)),
-        (
-            can_restructure and "anyOf" in keywords,
-            "nullable unions",
-            lambda root: rewrite(root, _merge_nullable),
-        ),
-        (can_restructure and any(map(_idle_keywords, nodes)), "idle keywords", _drop_idle_keywords),
-        (keywords <= _SAME_IN_EVERY_DRAFT and "$schema" in schema, "$schema", _drop_draft),
+        ("default" in keywords, "null defaults", _everywhere(_drop_null_default)),
+        (can_restructure and any(map(_idle_keywords, nodes)), "idle keywords", _everywhere(_drop_idle_keywords)),
+        (has_unions, "redundant union branches", _everywhere(_simplify_union)),
+        (has_unions, "nullable unions", _everywhere(_merge_nullable)),
+        (keywords <= _SAME_IN_EVERY_DRAFT and "$schema" in schema, "a needless $schema", _drop_draft),
     )
     return [(kind, step) for applies, kind, step in candidates if applies]
+
+
+def _everywhere(change: Callable[[Json], Json]) -> Callable[[Json], Any]:
+    return lambda root: rewrite(root, change)
 
 
 def _definition(node: Json) -> tuple[str, str] | None:
@@ -100,12 +87,15 @@ def _merge_definitions(root: Json) -> Json:
 
 
 def _inline_definitions(root: Json) -> Json:
+    for _ in range(_MOST_INLINED_LEVELS):
+        root = _inline_innermost(root)
+    return root
+
+
+def _inline_innermost(root: Json) -> Json:
     uses = Counter(_definition(node) for node in subschemas(root))
-    leaves = {
-        key: body
-        for key, body in _definitions(root).items()
-        if uses[key] == 1 and isinstance(body, dict) and not any("$ref" in node for node in subschemas(body))
-    }
+    single = {key: body for key, body in _definitions(root).items() if uses[key] == 1 and isinstance(body, dict)}
+    leaves = {key: body for key, body in single.items() if single.keys().isdisjoint(map(_definition, subschemas(body)))}
 
     def inline(node: Json) -> Json:
         body = leaves.get(_definition(node) or ("", ""))
@@ -128,15 +118,23 @@ def _drop_titles(root: Json) -> Json:
 
 def _untitled(name: str, node: Any) -> Any:
     title = string(mapping(node).get("title"))
-    return (
-        without(node, "title")
-        if title.isascii() and title and "".join(name_words(title)) == "".join(name_words(name))
-        else node
-    )
+    echoes = title.isascii() and "".join(name_words(title)) == "".join(name_words(name))
+    return without(node, "title") if title and echoes else node
 
 
 def _drop_null_default(node: Json) -> Json:
     return without(node, "default") if node.get("default", 0) is None else node
+
+
+def _simplify_union(node: Json) -> Json:
+    """Each branch once, with those of an inner union in its place."""
+    if not isinstance(node.get("anyOf"), list):
+        return node
+    branches = []
+    for branch in node["anyOf"]:
+        inner = sequence(branch["anyOf"]) if mapping(branch).keys() == {"anyOf"} else []
+        branches += inner or [branch]
+    return node | {"anyOf": list({canonical_json(branch): branch for branch in branches}.values())}
 
 
 def _merge_nullable(node: Json) -> Json:
@@ -154,8 +152,8 @@ def _idle_keywords(node: Json) -> list[str]:
     return [*found, "additionalProperties"] if node.get("additionalProperties") is True else found
 
 
-def _drop_idle_keywords(root: Json) -> Any:
-    return rewrite(root, lambda node: without(node, *_idle_keywords(node)))
+def _drop_idle_keywords(node: Json) -> Json:
+    return without(node, *_idle_keywords(node))
 
 
 def _drop_draft(root: Json) -> Json:

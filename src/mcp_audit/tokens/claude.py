@@ -10,9 +10,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from mcp_audit.tokens.cache import CountCache
+from mcp_audit.tokens.marks import split_runs
 
 # A newline, a space, or ASCII punctuation other than the apostrophe.
 _EDGE = r"\n -&(-/:-@\[-`{-~"
+_IS_EDGE = re.compile(f"[{_EDGE}]").match
 _WORD = re.compile(rf"(?<![^{_EDGE}])([A-Za-z]+)(?![^{_EDGE}])")
 
 
@@ -34,29 +36,27 @@ class ClaudeTokenizer:
 
     def warm_up(self) -> None:
         if not self._pieces:
-            self._framed("a")
+            _frame(self._version)
 
     def _count_piece(self, piece: str) -> int:
-        if not piece:
-            return 0
-        if piece.isascii() and piece.isalpha():
-            return self._framed(piece) - self._frame() + 1
-        return self._framed(f"a{piece}a") - self._frame() - 1
+        return sum(map(self._count_part, filter(None, split_runs(piece))))
 
-    def _framed(self, text: str) -> int:
-        import ctok
+    def _count_part(self, piece: str) -> int:
+        # A gap is counted between two one-token words, as it stands in the text.
+        before, after = ("a" if _IS_EDGE(end) else "" for end in (piece[0], piece[-1]))
+        return _message(before + piece + after, self._version) - _frame(self._version) - len(before + after)
 
-        return int(ctok.token_count(text, self._version))
 
-    def _frame(self) -> int:
-        return _one_word_message(self._version)
+def _message(text: str, version: str) -> int:
+    import ctok
+
+    return int(ctok.token_count(text, version))
 
 
 @cache
-def _one_word_message(version: str) -> int:
-    import ctok
-
-    return int(ctok.token_count("a", version))
+def _frame(version: str) -> int:
+    """What ctok adds around any text."""
+    return _message("a", version) - 1
 
 
 @cache

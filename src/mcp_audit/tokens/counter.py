@@ -17,6 +17,10 @@ Count = Callable[[str], int]
 # Claude's tokens per o200k token on tool text, before and since the 4.7 tokenizer.
 _OLD_CLAUDE_SCALE = 1.11
 _NEW_CLAUDE_SCALE = 1.48
+# Median errors in percent, as benchmarks/accuracy.py measures them.
+_OLD_CLAUDE_ERROR, _NEW_CLAUDE_ERROR = 1.7, 4.1
+_GEMINI_2_ERROR, _GEMINI_3_ERROR = 5.1, 22.5
+_OPENAI_ERROR = 2.9
 
 
 class Fields(NamedTuple):
@@ -49,7 +53,6 @@ class Counter:
     text: Count
     tool: Callable[[str, str, Any], Fields]
     warm_up: Callable[[], None]
-    # The median error of an estimate, as measured by benchmarks/accuracy.py.
     error_percent: float | None = None
 
     def fixed(self, text: FixedText) -> int:
@@ -63,10 +66,12 @@ def counter_for(model: Model) -> Counter:
         return exact_claude_counter(model) if claude.is_available() else estimated_claude_counter(model)
     if model.family == "gemini":
         note = "Gemini's tokenizer is approximated"
-        error = 22.5 if model.version >= (3, 0) else 5.1
+        error = _GEMINI_3_ERROR if model.version >= (3, 0) else _GEMINI_2_ERROR
         return Counter("o200k-json", model, "estimate", note, o200k.count, _json_tool, o200k.warm_up, error)
     note = "OpenAI's rendering of tools is approximated" if model.is_known else "unknown model, counted as OpenAI's"
-    return Counter("o200k-typescript", model, "estimate", note, o200k.count, _typescript_tool, o200k.warm_up, 2.9)
+    return Counter(
+        "o200k-typescript", model, "estimate", note, o200k.count, _typescript_tool, o200k.warm_up, _OPENAI_ERROR
+    )
 
 
 def exact_claude_counter(model: Model) -> Counter:
@@ -74,7 +79,7 @@ def exact_claude_counter(model: Model) -> Counter:
     tokenizer = claude.tokenizer(version)
     accuracy: Accuracy
     if not model.is_known:
-        accuracy, note = "estimate", "an unknown Claude model, counted with the nearest tokenizer"
+        accuracy, note = "estimate", "this model's tool prompt is not published; counted with the nearest tokenizer"
     elif model.is_checked:
         accuracy, note = "exact", "checked against Anthropic's own counts"
     else:
@@ -92,16 +97,8 @@ def estimated_claude_counter(model: Model) -> Counter:
 
     name = f"o200k-scaled-{'4.7' if is_new else '3.0'}"
     note = "for exact Claude counts, install mcp-audit on Python 3.12 or later"
-    return Counter(
-        name,
-        model,
-        "estimate",
-        note,
-        count,
-        _claude_tool(model, count),
-        o200k.warm_up,
-        4.1 if is_new else 1.7,
-    )
+    error = _NEW_CLAUDE_ERROR if is_new else _OLD_CLAUDE_ERROR
+    return Counter(name, model, "estimate", note, count, _claude_tool(model, count), o200k.warm_up, error)
 
 
 def _claude_tool(model: Model, count: Count) -> Callable[[str, str, Any], Fields]:

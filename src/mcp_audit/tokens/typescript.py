@@ -9,10 +9,17 @@ from mcp_audit.schema.walk import resolve
 from mcp_audit.text import canonical_json
 
 _SCALARS = {"string": "string", "number": "number", "integer": "number", "boolean": "boolean", "null": "null"}
+# A few references to a large definition would otherwise make gigabytes of a small schema.
+_MOST_EXPANDED_CHARACTERS = 4_000_000
 
 
 def comment(text: str) -> str:
     return "".join(f"// {line}\n" for line in text.split("\n") if line)
+
+
+def namespace_frame(name: str) -> str:
+    """What OpenAI is taken to write around a namespace's functions."""
+    return f"namespace {name} {{\n\n}} // namespace {name}\n\n"
 
 
 def parameters(schema: Json) -> str:
@@ -28,6 +35,7 @@ class _Renderer:
         self._root = root
         self._open_references: set[str] = set()
         self._expansions_left = limits.REF_EXPANSIONS
+        self._characters_left = _MOST_EXPANDED_CHARACTERS
         self._depth = 0
 
     def object(self, node: Json) -> str:
@@ -53,7 +61,7 @@ class _Renderer:
         if "$ref" in node:
             return self._referenced(string(node["$ref"]))
         if values := sequence(node.get("enum")):
-            return " | ".join(json.dumps(value, ensure_ascii=False) for value in values)
+            return " | ".join(json.dumps(value, ensure_ascii=False, sort_keys=True) for value in values)
         if branches := sequence(node.get("anyOf")) or sequence(node.get("oneOf")):
             return " | ".join(map(self._type, branches))
         kinds = sequence(node.get("type")) or [node.get("type")]
@@ -67,10 +75,11 @@ class _Renderer:
         return _SCALARS.get(kind, "any")
 
     def _referenced(self, reference: str) -> str:
-        if reference in self._open_references or self._expansions_left == 0:
+        if reference in self._open_references or self._expansions_left == 0 or self._characters_left < 0:
             return "any"
         self._expansions_left -= 1
         self._open_references.add(reference)
         rendered = self._type(resolve(self._root, reference))
         self._open_references.remove(reference)
+        self._characters_left -= len(rendered)
         return rendered

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mcp_audit.clients import wire
-from mcp_audit.clients.base import EAGER, Client, Loading, Mode, Setup, name_lines, split
+from mcp_audit.clients.base import EAGER, Client, Loading, Mode, Pin, Setup, name_lines, split
 from mcp_audit.clients.claude_code import settings, texts, tools
 from mcp_audit.clients.collisions import keep_one_per_name
 from mcp_audit.clients.javascript import declares_resources, locale_order
-from mcp_audit.clients.payload import Cut, Offer, Payload, Problem
+from mcp_audit.clients.payload import Cut, Offer, Payload, Problem, Tool
 from mcp_audit.model import Server
 from mcp_audit.text import identifier
 from mcp_audit.tokens.counter import Counter, FixedText
@@ -61,6 +62,13 @@ class ClaudeCode(Client):
             return offer.lost_to(Problem("server-dropped", "the server's name is reserved", "Rename the server."))
         return offer
 
+    def after_search(self, tool: Tool, setup: Setup) -> Tool:
+        if tool.cut is None:
+            return tool
+        whole = tool.cut.whole
+        cut = Cut.of(whole, settings.text_limit_after_search(setup.settings))
+        return replace(tool, description=cut.kept + tools.CUT_MARK if cut else whole, cut=cut)
+
     def reconcile(self, offers: list[Offer], setup: Setup) -> list[Offer]:
         return keep_one_per_name(offers, last_wins=False)
 
@@ -86,5 +94,6 @@ CLIENT = ClaudeCode(
     default_model="claude-opus-5-6",
     name_pattern="mcp__{server}__{tool}",
     defers_by_default=True,
+    pin=Pin("alwaysLoad", 'Set "alwaysLoad": false in the server\'s entry.'),
     unseen="claude.ai account connectors",
 )

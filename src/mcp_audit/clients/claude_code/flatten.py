@@ -12,7 +12,7 @@ _KEPT = ("$defs", "definitions", "$schema", "description", "title")
 
 def flatten(root: Json) -> tuple[Json, str]:
     """The merged schema, and the sentence that stands in for the lost constraint."""
-    branches = {key: [_followed(root, branch) for branch in root[key]] for key in COMBINATORS if key in root}
+    branches = {key: _followed(root, root[key]) for key in COMBINATORS if key in root}
     properties = _properties(root, branches)
     schema = {
         "type": "object",
@@ -24,8 +24,10 @@ def flatten(root: Json) -> tuple[Json, str]:
     return schema, f"Input constraint: {_constraint(branches)}."
 
 
-def _followed(root: Json, branch: Any) -> Json:
-    return mapping(resolve(root, branch["$ref"]) if "$ref" in mapping(branch) else branch)
+def _followed(root: Json, branches: list[Any]) -> list[Json]:
+    """What the branches point at, each once: many references to one definition add nothing."""
+    targets = [resolve(root, branch["$ref"]) if "$ref" in mapping(branch) else branch for branch in branches]
+    return list({id(target): mapping(target) for target in targets}.values())
 
 
 def _names(node: Json) -> list[str]:

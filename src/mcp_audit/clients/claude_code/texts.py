@@ -60,11 +60,11 @@ def instructions(offers: Sequence[Offer], model: Model) -> list[Passage]:
 
 
 def unavailable_tools(offers: Sequence[Offer]) -> list[Passage]:
+    """Overhead: a dropped tool costs nothing itself."""
     return sorted(
         Passage(
             f"- {compact_json(tool.name)} (MCP server {compact_json(tool.server)}): "
-            f"{compact_json(tool.drop.consequence)}\n",
-            tool.server,
+            f"{compact_json(tool.drop.consequence)}\n"
         )
         for offer in offers
         for tool in offer.tools

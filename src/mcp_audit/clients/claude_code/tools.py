@@ -11,6 +11,7 @@ from mcp_audit.model import Json, Server, dig, mapping, string, tool_name
 from mcp_audit.schema.validate import PROPERTY_NAME, metaschema_fault
 from mcp_audit.schema.walk import COMBINATORS
 from mcp_audit.text import identifier
+from mcp_audit.tokens.marks import split_runs
 
 CUT_MARK = "… [truncated]"
 NAME_LIMIT = 128
@@ -101,11 +102,9 @@ def _always_loads(server: Server, raw: Json) -> bool:
 def _visible(text: str) -> str:
     if text.isascii():
         return text
-    text = unicodedata.normalize("NFKC", text)
-    for character in set(text):
-        if unicodedata.category(character) in ("Cf", "Co", "Cn"):
-            text = text.replace(character, "")
-    return text
+    text = "".join(unicodedata.normalize("NFKC", part) for part in split_runs(text))
+    invisible = (each for each in set(text) if unicodedata.category(each) in ("Cf", "Co", "Cn"))
+    return text.translate(dict.fromkeys(map(ord, invisible)))
 
 
 def _normalised(value: Any) -> Any:

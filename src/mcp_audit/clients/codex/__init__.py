@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mcp_audit.clients import javascript, wire
-from mcp_audit.clients.base import DEFERRED, EAGER, Client, Loading, Mode, Setup
+from mcp_audit.clients.base import DEFERRED, EAGER, Client, Loading, Mode, Pin, Setup
 from mcp_audit.clients.codex import index, names, schema
-from mcp_audit.clients.payload import APP_ONLY, Offer, Payload, Problem, Tool, unchanged
+from mcp_audit.clients.payload import APP_ONLY, Cut, Offer, Passage, Payload, Problem, Tool, unchanged
 from mcp_audit.model import Json, Server, mapping, sequence, tool_name
 from mcp_audit.schema.walk import subschemas
+from mcp_audit.text import units, utf8
 from mcp_audit.tokens.counter import FixedText
 from mcp_audit.tokens.models import Model
+from mcp_audit.tokens.typescript import comment, namespace_frame
 
 _TOOL_LIMIT = 2048
+_INSTRUCTION_BYTES = 524_288
 _RESOURCE_TOOLS = FixedText.of_tool_bytes(1871)
 _REPEATED = Problem("name-collision", "the server lists its name twice, and the first wins", "Rename one of them.")
 _TUPLE = Problem("schema-rejected", "its schema has a list as `items`", "Use one schema for all items.")
@@ -44,7 +47,9 @@ class Codex(Client):
             tool = _present(server, raw)
             tools.append(tool.dropped(_REPEATED) if tool.name in seen else tool)
             seen.add(tool.name)
-        offer = Offer(server, tuple(tools), server.listing.instructions.strip())
+        instructions = server.listing.instructions.strip()
+        cut = _instructions_cut(instructions)
+        offer = Offer(server, tuple(tools), cut.kept if cut else instructions, cut)
         flaw = _fatal_flaw(server.listing.tools)
         return offer.lost_to(flaw) if flaw else offer
 
@@ -64,12 +69,21 @@ class Codex(Client):
         return payload
 
 
+def _instructions_cut(text: str) -> Cut | None:
+    encoded = utf8(text)
+    if len(encoded) <= _INSTRUCTION_BYTES:
+        return None
+    return Cut.of(text, units(encoded[:_INSTRUCTION_BYTES].decode(errors="ignore")))
+
+
 def _add_namespace(payload: Payload, offer: Offer) -> None:
     name, tools = offer.sent[0].namespace, sorted(offer.sent, key=lambda tool: tool.alias)
     description = offer.instructions or f"Tools in the {name} namespace."
     payload.tools.append(wire.namespace(name, description, [wire.responses(tool) for tool in tools]))
     payload.loaded.extend(tools)
-    payload.framing.extend(wire.namespace_framing(offer.name, name, description, bool(offer.instructions)))
+    # A server's eager cost is its tools and instructions, so the rest of the frame is overhead.
+    payload.framing.append(Passage(comment(description), offer.name if offer.instructions else None, True))
+    payload.framing.append(Passage(namespace_frame(name)))
 
 
 def _present(server: Server, raw: Json) -> Tool:
@@ -118,5 +132,6 @@ CLIENT = Codex(
     },
     name_pattern="mcp__{server}__{tool}",
     defers_by_default=True,
+    pin=Pin("omit_tools_from", 'Take "deferred" out of the server\'s omit_tools_from.'),
     unseen="apps connected to the ChatGPT account",
 )

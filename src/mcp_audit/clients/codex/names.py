@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from mcp_audit.clients.payload import Offer, Problem, Tool
+from mcp_audit.clients.payload import Offer, Problem, Tool, renamed_for_length
 from mcp_audit.text import utf8
 
 _LIMIT = 128
@@ -38,8 +38,11 @@ def _fitted(tool: Tool, collides: bool) -> Tool:
         return tool
     suffix = _suffix(tool.server, tool.server, "", tool.name, tool.name)
     alias = tool.alias[: max(room - len(suffix), 0)] + suffix
-    rule, fix = ("name-collision", "Rename it.") if collides else ("name-too-long", "Shorten its name.")
-    return replace(tool, alias=alias, problem=Problem(rule, f"its name gets a hash: {alias}", fix))
+    if collides:
+        problem = Problem("name-collision", f"its name matches another's, and gets a hash: {alias}", "Rename it.")
+    else:
+        problem = renamed_for_length(alias, len(tool.alias) - room)
+    return replace(tool, alias=alias, problem=problem)
 
 
 def _suffix(*names: str) -> str:

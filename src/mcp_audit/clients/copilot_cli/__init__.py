@@ -6,16 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mcp_audit.clients import wire
-from mcp_audit.clients.base import DEFERRED, EAGER, Client, Loading, Mode, Setup, split
+from mcp_audit.clients.base import DEFERRED, EAGER, Client, Loading, Mode, Pin, Setup, split
 from mcp_audit.clients.collisions import keep_one_per_name
 from mcp_audit.clients.copilot_cli.schema import rewritten
-from mcp_audit.clients.payload import Offer, Passage, Payload, Problem, Tool, unchanged
+from mcp_audit.clients.payload import Offer, Passage, Payload, Tool, renamed_for_length, unchanged
 from mcp_audit.model import Json, Server, mapping, tool_name
 from mcp_audit.text import first_units, units
 from mcp_audit.tokens.counter import FixedText
 from mcp_audit.tokens.models import Model
+from mcp_audit.tokens.typescript import comment, namespace_frame
 
 _NAME_LIMIT = 64
+# Punycode takes quadratic time, and no name this long survives the cut.
+_LONGEST_ENCODED_NAME = 256
 _SUMMARY_LIMIT = 160
 _MOST_EAGER_TOOLS = 30
 _REMINDER = FixedText(112, 122, 176)
@@ -63,7 +66,7 @@ class CopilotCli(Client):
 
 
 def _sanitised(name: str) -> str:
-    encoded = name if name.isascii() else "xn--" + name.encode("punycode").decode()
+    encoded = name if name.isascii() else "xn--" + name[:_LONGEST_ENCODED_NAME].encode("punycode").decode()
     return re.sub(r"[^A-Za-z0-9_-]", "-", encoded)
 
 
@@ -80,8 +83,7 @@ def _shortened(tool: Tool, taken: Counter[str]) -> Tool:
         alias = alias[: -len(str(taken[alias]))] + str(taken[alias])
     if alias == tool.alias or not tool.is_sent:
         return tool
-    fix = "Shorten the tool's or the server's name."
-    return replace(tool, alias=alias, problem=Problem("name-too-long", f"its name is cut to {alias}", fix))
+    return replace(tool, alias=alias, problem=renamed_for_length(alias, max(len(tool.alias) - _NAME_LIMIT, 1)))
 
 
 def _wire(loaded: list[Tool], deferred: list[Tool], model: Model) -> tuple[list[Json], list[Passage]]:
@@ -100,7 +102,7 @@ def _wire(loaded: list[Tool], deferred: list[Tool], model: Model) -> tuple[list[
     for server, members in groups.items():
         name, description = _sanitised(server), f'MCP server "{server}".'
         tools.append(wire.namespace(name, description, members))
-        framing += wire.namespace_framing(server, name, description, is_instructions=False)
+        framing.append(Passage(comment(description) + namespace_frame(name), server))
     return tools, framing
 
 
@@ -133,5 +135,6 @@ CLIENT = CopilotCli(
     capabilities={"sampling": {}, "elicitation": {"form": {}, "url": {}}},
     name_pattern="{server}-{tool}",
     defers_by_default=True,
+    pin=Pin("deferTools", 'Remove "deferTools": "never" from the server\'s entry.'),
     unseen="its built-in GitHub server",
 )

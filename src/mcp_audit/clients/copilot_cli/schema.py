@@ -26,12 +26,12 @@ def rewritten(schema: Json, *, for_anthropic: bool) -> Json:
 
 
 def _plain_root(schema: Json) -> Json:
-    properties, required = dict(mapping(schema.get("properties"))), sequence(schema.get("required"))
-    for branch in map(mapping, sequence(schema.get("allOf"))):
-        properties = mapping(branch.get("properties")) | properties
-        required = required + [name for name in sequence(branch.get("required")) if name not in required]
-    for branch in map(mapping, sequence(schema.get("anyOf")) + sequence(schema.get("oneOf"))):
-        properties = {name: {} for name in mapping(branch.get("properties"))} | properties
+    merged = [schema, *map(mapping, sequence(schema.get("allOf")))]
+    alternatives = map(mapping, sequence(schema.get("anyOf")) + sequence(schema.get("oneOf")))
+    properties: Json = {name: {} for branch in alternatives for name in mapping(branch.get("properties"))}
+    for branch in reversed(merged):
+        properties |= mapping(branch.get("properties"))
+    required = list({canonical_json(name): name for each in merged for name in sequence(each.get("required"))}.values())
     root = without(schema, "allOf", "not") | {"type": "object", "properties": properties}
     return _noted(root | ({"required": required} if required else {}), COMBINATORS)
 

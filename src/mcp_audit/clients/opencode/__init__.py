@@ -65,7 +65,7 @@ class Opencode(Client):
 
 def _present(server: Server, raw: Json, model: Model) -> Tool:
     tool = unchanged(server, raw, f"{identifier(server.name)}_{identifier(tool_name(raw))}")
-    root = mapping(tool.schema)
+    root = javascript.parsed(mapping(tool.schema))
     schema: Any = javascript.parsed_root(
         root | {"properties": root.get("properties") or {}, "additionalProperties": False}
     )
@@ -100,6 +100,7 @@ def _indented(text: str) -> str:
 
 def _signatures(offers: Sequence[Offer]) -> list[Passage]:
     """Servers take turns, each with its cheapest tool first."""
+    offers = sorted(offers, key=lambda offer: offer.name)
     queues = [sorted(map(_signature, offer.sent), key=lambda each: (len(each.text), each)) for offer in offers]
     shown, left = [], _SIGNATURE_CHARACTERS
     for signature in (each for turn in zip_longest(*queues) for each in turn if each):

@@ -6,28 +6,10 @@ from mcp_audit.model import Json, dig, mapping, sequence
 from mcp_audit.schema.walk import COMBINATORS, map_children, rewrite, without
 from mcp_audit.text import compact_json
 
-_KEYS = (
-    "description",
-    "required",
-    "format",
-    "type",
-    "enum",
-    "properties",
-    "items",
-    *COMBINATORS,
-    "minLength",
-)
+_KEYS = ("description", "required", "format", "type", "enum", "properties", "items", *COMBINATORS, "minLength")
 _SHAPE = (
-    "type",
-    "properties",
-    "items",
-    "prefixItems",
-    "enum",
-    "const",
-    "$ref",
-    "additionalProperties",
-    "required",
-    "not",
+    *("type", "properties", "items", "prefixItems", "enum", "const"),
+    *("$ref", "additionalProperties", "required", "not"),
 )
 
 
