@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 from servers.connecting import awkward, cursor_config, names
+from servers.loopback import serving
 
 from support import COMMAND, posix_only
 
@@ -86,6 +87,18 @@ def test_after_a_signal(box, ids, name, stage):
         scan.send_signal(getattr(signal, name))
         _, err = scan.communicate(timeout=60)
     assert (scan.returncode, err.strip()) == (-9 if name == "SIGKILL" else 130, b"")
+    wait_until(lambda: not survivors(ids))
+
+
+def test_after_an_interrupt_with_remote_servers_and_a_headers_helper_pending(box, ids):
+    with serving() as web:
+        entry = {"type": "http", "url": f"{web.url}/hang"}
+        servers = {"remote": entry, "helped": entry | {"headersHelper": f"echo $$ >> {ids}; exec sleep 600"}}
+        with scanning(box, box.write(".mcp.json", {"mcpServers": servers})) as scan:
+            wait_until(lambda: web.requests and ids.read_text())
+            scan.send_signal(signal.SIGINT)
+            _, err = scan.communicate(timeout=60)
+    assert (scan.returncode, err.strip()) == (130, b"")
     wait_until(lambda: not survivors(ids))
 
 
