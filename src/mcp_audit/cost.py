@@ -183,6 +183,8 @@ class Cost:
         return Saving(before.up_front.total - after.up_front.total, before.eager.total - after.eager.total)
 
     def _replacing(self, old: Sequence[Server], new: Sequence[Server]) -> "Cost":
+        if new is old and all(self._by_name[server.name] is server for server in old):
+            return self
         names = {server.name for server in old}
         start = next((at for at, server in enumerate(self.servers) if server.name in names), 0)
         others = [server for server in self.servers if server.name not in names]

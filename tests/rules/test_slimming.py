@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcp_audit.shrink.slim import slim_tool
-from support import DATA, needs_data, tool
+from support import DATA, needs_ctok, needs_data, tool
 
 NULL, STRING = {"type": "null"}, {"type": "string"}
 DRAFTS = ["http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"]
@@ -18,12 +18,12 @@ values = st.recursive(
     max_leaves=5,
 )
 LEAVES = [
-    *({"type": kind} for kind in ("string", "integer", "object", "array", "null")),
+    *({"type": kind} for kind in ("string", "integer", "number", "object", "array", "null")),
     *({}, {"enum": ["ab", 0]}, {"const": {"default": None, "title": "a"}}, STRING | {"minLength": 1}),
     *(STRING | {"enum": ["ab"]}, STRING | {"format": "email"}, {"required": ["a"]}),
 ]
 EXTRAS = [
-    *({}, {"title": "A"}, {"default": None}, {"description": ""}, {"required": []}, {"maxLength": 1}),
+    *({}, {"title": "A"}, {"default": None}, {"description": ""}, {"required": []}, {"maxLength": 1}, {"minimum": 1}),
     *({"additionalProperties": value} for value in (True, False, {})),
     {"unevaluatedProperties": False},
 ]
@@ -38,6 +38,7 @@ def schemas(leaves):
             st.dictionaries(names, inner, max_size=3).map(lambda properties: obj(**properties))
             | inner.map(lambda each: {"anyOf": [each, NULL]})
             | inner.map(lambda each: {"type": "array", "items": each})
+            | st.builds(lambda each, other: {"anyOf": [other, each]}, inner, st.sampled_from(LEAVES[:6]))
             | inner.map(lambda each: {"not": each})
             | st.dictionaries(st.sampled_from(["oneOf", "allOf", "anyOf"]), st.lists(inner, min_size=1, max_size=2))
         )
@@ -57,7 +58,7 @@ roots = st.builds(
     schemas([*LEAVES, reference("y"), reference("y")]),
     st.sampled_from([{}, *({"$schema": draft} for draft in DRAFTS)]),
 )
-SIMPLE = [None, True, 0, "", "ab", [], [None], ["ab"], {}, {"a": None}, {"a": "ab"}, {"title": 0}]
+SIMPLE = [None, True, 0, 0.5, "", "ab", [], [None], ["ab"], {}, {"a": None}, {"a": "ab"}, {"title": 0}]
 
 
 @settings(max_examples=400)
@@ -81,7 +82,7 @@ def test_slimming_never_changes_which_arguments_validate(schema, drawn):
         (obj(user_id={"title": "User Id"}, title={"title": "Heading"}), obj(user_id={}, title={"title": "Heading"})),
         (obj(a={"anyOf": [STRING, NULL], "default": None}), obj(a={"type": ["string", "null"]})),
         (obj(a=reference("x")) | {"$defs": {"x": obj(b=reference("y")), "y": STRING}}, obj(a=obj(b=STRING))),
-        (obj(a={"anyOf": [STRING, {"anyOf": [STRING, obj()]}]}), obj(a={"anyOf": [STRING, obj()]})),
+        (obj(a={"anyOf": [STRING, {"anyOf": [STRING, obj()]}]}), obj(a=obj() | {"type": ["string", "object"]})),
         (obj(a={"default": 0}) | {"required": [], "$schema": DRAFTS[0]}, obj(a={"default": 0})),
     ],
 )
@@ -95,6 +96,7 @@ def test_definitions_stay_where_a_reference_cannot_be_followed():
 
 
 @needs_data
+@needs_ctok
 def test_notion_loses_three_quarters(box):
     original, slimmed = DATA / "servers" / "notion.json", box.project / "notion.json"
     box.run("slim", original, "--output", slimmed)

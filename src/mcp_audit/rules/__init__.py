@@ -54,11 +54,11 @@ def findings(cost: Cost, sources: tuple[str, ...], depth: Depth) -> list[Finding
 
 def _advice(scene: Scene, depth: Depth) -> list[Finding]:
     cost = scene.cost
+    heaviest = sorted(cost.offers, key=lambda offer: -cost.eager.servers[offer.name])
+    scene = replace(scene, examined=heaviest if depth is Depth.EVERYTHING else heaviest[:EXAMINED_SERVERS])
     advice = list(readiness.check(scene))
     if loading.is_small(cost) and not any(server.is_unknown for server in cost.servers):
         return [loading.small_set(cost), *advice]
-    heaviest = sorted(cost.offers, key=lambda offer: -cost.eager.servers[offer.name])
-    scene = replace(scene, examined=heaviest if depth is Depth.EVERYTHING else heaviest[:EXAMINED_SERVERS])
     return [*(finding for check in _SAVINGS for finding in check(scene)), *advice]
 
 

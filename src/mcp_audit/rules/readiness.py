@@ -25,11 +25,12 @@ def check(scene: Scene) -> Iterator[Finding]:
     cost, client = scene.cost, scene.cost.meter.client
     # Server authors scan as `api`, and their servers will meet clients that defer.
     may_defer = client.id == "api" or client.has_mode(DEFERRED, cost.meter.setup) or cost.defers(cost.mode)
-    for offer in cost.offers:
-        if offer.server.behind:
-            continue
+    offers = [offer for offer in cost.offers if not offer.server.behind]
+    wordiest = sorted(offers, key=lambda offer: -len(offer.server.listing.instructions))
+    for offer in wordiest[: len(scene.examined)]:
         yield from _overlong(cost, offer)
-        if may_defer:
+    if may_defer:
+        for offer in offers:
             yield from _unhelpful(offer)
             yield from _vague_names(offer)
 

@@ -17,11 +17,17 @@ from mcp_audit.schema.walk import (
 from mcp_audit.text import canonical_json, name_words
 
 _ANNOTATIONS = {"description", "title", "default", "examples", "deprecated"}
-# Keywords that constrain one type and let null pass.
-_TYPED = {
-    *("type", "items", "minItems", "maxItems", "uniqueItems", "properties", "required", "additionalProperties"),
-    *("minLength", "maxLength", "pattern", "format", "minimum", "maximum", "multipleOf"),
+# Keywords that constrain one type and let every other pass.
+_OF_TYPE = {
+    "array": {"items", "minItems", "maxItems", "uniqueItems"},
+    "object": {"properties", "required", "additionalProperties"},
+    "string": {"minLength", "maxLength", "pattern", "format"},
+    "number": {"minimum", "maximum", "multipleOf"},
+    "integer": {"minimum", "maximum", "multipleOf"},
+    "boolean": set[str](),
+    "null": set[str](),
 }
+_TYPED = {"type"}.union(*_OF_TYPE.values())
 _SAME_IN_EVERY_DRAFT = (_ANNOTATIONS | _TYPED | {"enum", "const", "anyOf", "oneOf", "allOf", "$schema"}) - {"format"}
 # With these, a subschema's meaning depends on where it stands.
 _POSITIONAL = {"$id", "id", "$anchor", "$dynamicRef", "$recursiveRef", "unevaluatedProperties", "unevaluatedItems"}
@@ -56,7 +62,7 @@ def _steps(schema: Json) -> list[tuple[str, Callable[[Json], Any]]]:
         ("default" in keywords, "null defaults", _everywhere(_drop_null_default)),
         (can_restructure and any(map(_idle_keywords, nodes)), "idle keywords", _everywhere(_drop_idle_keywords)),
         (has_unions, "redundant union branches", _everywhere(_simplify_union)),
-        (has_unions, "nullable unions", _everywhere(_merge_nullable)),
+        (has_unions, "unions of plain types", _everywhere(_merge_types)),
         (keywords <= _SAME_IN_EVERY_DRAFT and "$schema" in schema, "a needless $schema", _drop_draft),
     )
     return [(kind, step) for applies, kind, step in candidates if applies]
@@ -137,13 +143,17 @@ def _simplify_union(node: Json) -> Json:
     return node | {"anyOf": list({canonical_json(branch): branch for branch in branches}.values())}
 
 
-def _merge_nullable(node: Json) -> Json:
-    branches = sequence(node.get("anyOf"))
-    if len(branches) != 2 or {"type": "null"} not in branches or not node.keys() <= _ANNOTATIONS | {"anyOf"}:
+def _merge_types(node: Json) -> Json:
+    """A union of types, at most one of them with more to say, as one list of types."""
+    branches = list(map(mapping, sequence(node.get("anyOf"))))
+    types = [string(branch.get("type")) for branch in branches]
+    are_disjoint = len(set(types)) == len(types) and not {"number", "integer"} <= set(types)
+    if len(types) < 2 or not are_disjoint or not set(types) <= _OF_TYPE.keys():
         return node
-    other = mapping(branches[1] if branches[0] == {"type": "null"} else branches[0])
-    is_plain = string(other.get("type")) not in ("", "null") and other.keys() <= (_TYPED | _ANNOTATIONS) - node.keys()
-    return other | {"type": [other["type"], "null"]} | without(node, "anyOf") if is_plain else node
+    main, *others = sorted(branches, key=len, reverse=True)
+    allowed = ({"type"} | _OF_TYPE[main["type"]] | _ANNOTATIONS) - node.keys()
+    is_plain = len(others[0]) == 1 and main.keys() <= allowed and node.keys() <= _ANNOTATIONS | {"anyOf"}
+    return main | {"type": types} | without(node, "anyOf") if is_plain else node
 
 
 def _idle_keywords(node: Json) -> list[str]:
