@@ -10,6 +10,7 @@ from pathlib import Path
 
 from mcp_audit.clients import find_client
 from mcp_audit.config.loading import Source
+from mcp_audit.connect.narrow_sdk import import_client
 from mcp_audit.connect.processes import Process, Processes
 from mcp_audit.model import Launch, Server, ServerSpec, Snapshot
 
@@ -84,6 +85,7 @@ def _list_all(specs: dict[ServerSpec, Source], timeout: float | None, progress: 
         # The SDK takes as long to import as most servers take to start, so they start first.
         started = {spec: _start_early(spec, processes) for spec in specs}
         progress.waiting(list(waiting.values()))
+        import_client()
         import asyncio
 
         from mcp_audit.connect.session import Host

@@ -95,8 +95,9 @@ def consented(sources: Sequence[Source], is_given: bool) -> Sequence[Source]:
 def _consent_line(spec: ServerSpec) -> str:
     server = spec.server
     names = [name.removeprefix("env ") for name in spec.values if name.startswith("env ")]
+    using = f", using your {', '.join(sorted(spec.variables))}" if spec.variables else ""
     where = f"  ({display(server.file)})" if server.file else ""
-    return f"  - {server.name}: {''.join(f'{name}=*** ' for name in names)}{server.reach}{where}"
+    return f"  - {server.name}: {''.join(f'{name}=*** ' for name in names)}{server.reach}{using}{where}"
 
 
 def _declined(spec: ServerSpec) -> ServerSpec:

@@ -4,8 +4,7 @@ import re
 from dataclasses import replace
 
 import httpx2
-from mcp import MCPError
-from mcp.shared.exceptions import ConnectionClosedError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp_types import PARSE_ERROR
 
 from mcp_audit.connect.http_body import TOO_LARGE

@@ -6,7 +6,6 @@ from dataclasses import replace
 import anyio
 
 from mcp_audit import limits
-from mcp_audit.connect.http import HttpLink
 from mcp_audit.connect.link import Link, ServerError
 from mcp_audit.connect.processes import Process, Processes
 from mcp_audit.connect.stdio import StdioLink
@@ -20,6 +19,8 @@ def link_to(spec: ServerSpec, processes: Processes, started: Process | None = No
     assert spec.target is not None
     if isinstance(spec.target, Launch):
         return StdioLink(spec.target, processes, started)
+    from mcp_audit.connect.http import HttpLink  # slow to import, and many configs have no URL
+
     return HttpLink(spec.target)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import anyio
-from mcp import MCPError
+from mcp.shared.exceptions import MCPError
 from mcp_types import METHOD_NOT_FOUND
 
 from mcp_audit import limits

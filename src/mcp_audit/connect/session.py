@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import mcp_types as types
-from mcp import ClientSession, MCPError
+from mcp.client.session import ClientSession
 from mcp.shared.dispatcher import ProgressFnT
-from mcp.shared.exceptions import ConnectionClosedError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from mcp_audit import __version__
 from mcp_audit.connect.link import Link

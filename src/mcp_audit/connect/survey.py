@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import anyio
 
-from mcp_audit.connect.failures import failed
 from mcp_audit.connect.family import competing_for_cpu
 from mcp_audit.connect.link import ServerError
 from mcp_audit.connect.links import link_to, with_helper_headers
@@ -76,6 +75,8 @@ async def _measure(job: Job, processes: Processes, scope: anyio.CancelScope) -> 
     except Exception as error:
         problem = error
     if listing is None:
+        from mcp_audit.connect.failures import failed  # it imports the HTTP client
+
         await asyncio.sleep(0.02)  # its last words may still be in the pipe
         timed_out = ServerError(f"it timed out: no answer in {job.timeout:g} s; --timeout allows more")
         return failed(spec, link, problem or link.diagnosis() or timed_out)
