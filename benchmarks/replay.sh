@@ -9,6 +9,7 @@ while read -r line; do
   case $line in
     *'"initialize"'*) printf '"result":'; cat "$1.initialize" ;;
     *'"tools/list"'*) printf '"result":'; cat "$1.tools" ;;
+    *'"tools/call"'*) printf '"result":{"content":[{"type":"text","text":"ok"}],"structuredContent":{"entities":[],"relations":[]}}' ;;
     *) printf '"error":{"code":-32601,"message":"Method not found"}' ;;
   esac
   echo '}'

@@ -83,6 +83,12 @@ def _vocabulary_for_peers(folder):
     return cache
 
 
+def install(folder, requirement):
+    if not folder.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin" / "pip", "install", "-q", requirement], check=True)
+
+
 def row(*cells):
     print("| " + " | ".join(cells) + " |", flush=True)
 
@@ -208,9 +214,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     for name, (requirement, _) in PEERS.items():
-        if not (options.peers / name).exists():
-            subprocess.run([sys.executable, "-m", "venv", options.peers / name], check=True)
-            subprocess.run([options.peers / name / "bin" / "pip", "install", "-q", requirement], check=True)
+        install(options.peers / name, requirement)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), options.peers.resolve(), options.rounds)
         for name in options.parts or parts:

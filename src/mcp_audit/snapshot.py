@@ -23,7 +23,7 @@ from mcp_audit.model import (
     mapping,
     tool_name,
 )
-from mcp_audit.text import readable_json
+from mcp_audit.text import readable_json_bytes
 
 MARKER = "mcp-audit-snapshot"
 VERSION = 1
@@ -33,7 +33,7 @@ _LEADING_KEYS = ("name", "description", "inputSchema")
 
 def save(snapshots: Sequence[Snapshot], path: Path) -> None:
     clients = [_dump_client(snapshot) for snapshot in sorted(snapshots, key=lambda each: each.client)]
-    write_atomically(path, readable_json({MARKER: VERSION, "clients": clients}).encode())
+    write_atomically(path, readable_json_bytes({MARKER: VERSION, "clients": clients}))
 
 
 def _dump_client(snapshot: Snapshot) -> Json:

@@ -2,6 +2,8 @@
 
 import json
 import re
+from io import BytesIO
+from itertools import islice
 from typing import Any
 
 _NOT_IDENTIFIER = re.compile(r"[^A-Za-z0-9_-]")
@@ -67,6 +69,14 @@ canonical_json = json.JSONEncoder(
 
 
 def readable_json(value: Any) -> str:
+    return readable_json_bytes(value).decode()
+
+
+def readable_json_bytes(value: Any) -> bytes:
     """Indented, with letters of every script left as they are and terminal controls escaped."""
-    text = json.dumps(value, ensure_ascii=False, indent=2)
-    return _NOT_PRINTABLE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
+    # In batches, because one emoji makes Python store a whole string at four bytes a character.
+    pieces, encoded = json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value), BytesIO()
+    while batch := "".join(islice(pieces, 10_000)):
+        encoded.write(_NOT_PRINTABLE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", batch).encode())
+    encoded.write(b"\n")
+    return encoded.getvalue()

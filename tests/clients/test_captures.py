@@ -4,8 +4,8 @@ import json
 import re
 
 import pytest
-from costing import cost
 
+from costing import cost
 from mcp_audit.clients import wire
 from mcp_audit.model import Listing, Server
 from mcp_audit.text import canonical_json

@@ -1,10 +1,10 @@
 """No tool list, however odd or large, stops a count."""
 
 import pytest
-from costing import MODELS, any_tool, cost, obj, server
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from costing import MODELS, any_tool, cost, obj, server
 from mcp_audit.clients import CLIENTS
 from mcp_audit.rules import Depth, findings
 from mcp_audit.shrink.fold import fold

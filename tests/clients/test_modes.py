@@ -1,8 +1,8 @@
 """Which loading mode is in force, why, and what it costs."""
 
 import pytest
-from costing import cost, plain_tools, server
 
+from costing import cost, plain_tools, server
 from support import tool
 
 SEARCH = "ENABLE_TOOL_SEARCH"

@@ -4,9 +4,9 @@ import json
 import socket
 
 import pytest
+
 from servers.connecting import awkward, cursor_config, names, sdk_server
 from servers.loopback import serving
-
 from support import Sandbox, posix_only, tool
 
 MEASURED = ["json", "events", "session", "modern", "gzip", "moved", "legacy"]

@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 import pytest
+
 from servers.connecting import awkward, cursor_config, names
 from servers.loopback import serving
-
 from support import COMMAND, Result
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory works on Linux")

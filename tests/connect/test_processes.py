@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
+
 from servers.connecting import awkward, cursor_config, names
 from servers.loopback import serving
-
 from support import COMMAND, posix_only
 
 pytestmark = posix_only

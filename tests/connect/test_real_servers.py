@@ -6,7 +6,6 @@ import sys
 
 from npm_servers import OFFLINE, entries, needs_npm
 from servers.connecting import cursor_config, names
-
 from support import COMMAND, Result
 
 pytestmark = needs_npm

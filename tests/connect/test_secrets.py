@@ -4,10 +4,10 @@ import json
 from importlib.util import find_spec
 
 import pytest
-from servers.connecting import awkward, cursor_config
-from servers.loopback import serving
 
 from mcp_audit.redact import masked_arguments, masked_url
+from servers.connecting import awkward, cursor_config
+from servers.loopback import serving
 from support import Sandbox, tool
 
 ARGUMENTS = [

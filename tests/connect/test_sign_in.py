@@ -5,9 +5,9 @@ import sys
 from urllib.request import urlopen
 
 import pytest
+
 from servers.connecting import cursor_config, names, sdk_server
 from servers.loopback import serving
-
 from support import posix_only
 
 pytestmark = posix_only

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from servers.connecting import awkward, cursor_config, names
 
+from servers.connecting import awkward, cursor_config, names
 from support import SERVERS, Sandbox, posix_only, tool
 
 MEASURED = {

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from servers.loopback import Handler, serving
 
+from servers.loopback import Handler, serving
 from support import tool
 
 KEY = "sk-canary-key"

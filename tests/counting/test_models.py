@@ -1,8 +1,8 @@
 """Model ids, as people and providers spell them."""
 
 import pytest
-from costing import cost
 
+from costing import cost
 from mcp_audit.tokens.counter import counter_for
 from mcp_audit.tokens.models import find_model
 from support import needs_ctok

@@ -1,10 +1,10 @@
 """Rows add up, and only what the model sees counts."""
 
 import pytest
-from costing import MODELS, any_tool, cost, obj, plain_tools, real_servers, server
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from costing import MODELS, any_tool, cost, obj, plain_tools, real_servers, server
 from mcp_audit.clients import CLIENTS
 from mcp_audit.cost import Choices
 from mcp_audit.model import Snapshot

@@ -1,10 +1,10 @@
 """Our tokenizers against the libraries' own, offline and whatever the cache holds."""
 
 import pytest
-from costing import plain_tools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from costing import plain_tools
 from mcp_audit.tokens import claude, o200k
 from support import needs_ctok, tool
 

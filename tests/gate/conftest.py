@@ -1,4 +1,5 @@
 import pytest
+
 from gate.github_stand_in import serving
 
 

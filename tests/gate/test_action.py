@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from gate.builders import CURSOR, DEAD, GROWN, TOOLS, config, snapshot
-from gate.github_stand_in import TOKEN, environment
 from ruamel.yaml import YAML
 
+from gate.builders import CURSOR, DEAD, GROWN, TOOLS, config, snapshot
+from gate.github_stand_in import TOKEN, environment
 from support import ROOT, posix_only
 
 ACTION = YAML(typ="safe").load(ROOT / "action.yml")

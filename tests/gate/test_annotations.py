@@ -4,8 +4,8 @@ import json
 import re
 
 import pytest
-from gate.builders import CURSOR, DEAD, TOOLS, config
 
+from gate.builders import CURSOR, DEAD, TOOLS, config
 from support import tool
 
 ENTRY = json.dumps(DEAD)

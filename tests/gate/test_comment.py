@@ -1,6 +1,7 @@
 """`comment`, against a stand-in for GitHub."""
 
 import pytest
+
 from gate.github_stand_in import TOKEN, environment
 
 PERSON = {"login": "someone", "type": "User"}

@@ -3,8 +3,8 @@
 from itertools import product
 
 import pytest
-from gate.builders import CURSOR, DEAD, GROWN, TOOLS, config, kinds, snapshot
 
+from gate.builders import CURSOR, DEAD, GROWN, TOOLS, config, kinds, snapshot
 from support import tool
 
 KINDS = ("config", "snapshot", "list")

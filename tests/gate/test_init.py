@@ -6,8 +6,8 @@ import subprocess
 import tomllib
 
 import pytest
-from gate.builders import CURSOR, DEAD, GROWN, LONG, TOOLS, check, config, results, snapshot
 
+from gate.builders import CURSOR, DEAD, GROWN, LONG, TOOLS, check, config, results, snapshot
 from support import COMMAND, posix_only
 
 BASELINE = "mcp-audit.baseline.json"

@@ -1,8 +1,8 @@
 """Each kind of limit, failing and passing."""
 
 import pytest
-from gate.builders import GROWN, LONG, TOOLS, breaches, by_profile, check, kinds, profiles, results, snapshot
 
+from gate.builders import GROWN, LONG, TOOLS, breaches, by_profile, check, kinds, profiles, results, snapshot
 from mcp_audit.errors import AuditError
 from mcp_audit.gate.limits import Limit
 from support import tool

@@ -7,10 +7,10 @@ from html.parser import HTMLParser
 import cmarkgfm
 import pytest
 from cmarkgfm.cmark import Options
-from gate.builders import GROWN, LONG, TOOLS, profiles, snapshot
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from gate.builders import GROWN, LONG, TOOLS, profiles, snapshot
 from mcp_audit.clients.base import EAGER
 from mcp_audit.cost import Choices
 from mcp_audit.gate.limits import Limit, Limits

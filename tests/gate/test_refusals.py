@@ -1,8 +1,8 @@
 """Exit 2: each names its cause and its remedy, and comes before any server starts."""
 
 import pytest
-from gate.builders import CURSOR, TOOLS, check, config, snapshot
 
+from gate.builders import CURSOR, TOOLS, check, config, snapshot
 from mcp_audit.config.machine import Machine
 from mcp_audit.errors import AuditError
 from mcp_audit.settings import read_settings

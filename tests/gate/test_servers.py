@@ -1,8 +1,8 @@
 """Servers that die, come, go or only move never make the gate lie."""
 
 import pytest
-from gate.builders import CURSOR, DEAD, GROWN, TOOLS, by_profile, check, config, kinds, profiles, results, snapshot
 
+from gate.builders import CURSOR, DEAD, GROWN, TOOLS, by_profile, check, config, kinds, profiles, results, snapshot
 from support import tool
 
 GATE = ("--baseline=base.json", "--max-increase=0")

@@ -4,7 +4,6 @@ import shlex
 from pathlib import Path
 
 from gate.builders import CURSOR, LONG, TOOLS, by_profile, check, config, profiles, results, snapshot
-
 from support import tool
 
 FORMAT_1 = Path(__file__).with_name("format-1.toml")

@@ -5,8 +5,8 @@ import subprocess
 import tomllib
 
 import pytest
-from client_configs import CLIENTS, two_servers, write_config
 
+from client_configs import CLIENTS, two_servers, write_config
 from support import posix_only
 
 

@@ -2,8 +2,8 @@ import json
 import stat
 
 import pytest
-from client_configs import CLIENTS, two_servers, write_config, write_history
 
+from client_configs import CLIENTS, two_servers, write_config, write_history
 from support import posix_only, tool
 
 

@@ -2,8 +2,8 @@ import json
 import shutil
 
 import pytest
-from client_configs import two_servers, write_config, write_history
 
+from client_configs import two_servers, write_config, write_history
 from support import DATA, needs_data
 
 

@@ -1,8 +1,8 @@
 """Advice: when it is given, what it promises, and in what order."""
 
 import pytest
-from costing import cost, found, obj, plain_tools, server
 
+from costing import cost, found, obj, plain_tools, server
 from mcp_audit.cost import Saving
 from mcp_audit.rules import ADVICE_RULES, Depth, findings
 from mcp_audit.shrink import facade

@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from costing import found, obj, plain_tools, real_servers, server
 
+from costing import found, obj, plain_tools, real_servers, server
 from mcp_audit.clients import CLIENTS
 from mcp_audit.rules import ADVICE_RULES, FAULT_RULES
 from support import ROOT, needs_data, tool

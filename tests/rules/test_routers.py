@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from costing import found, obj, real_servers, server
 
+from costing import found, obj, real_servers, server
 from mcp_audit.model import is_read_only
 from mcp_audit.shrink.fold import fold
 from mcp_audit.shrink.subjects import effect_of

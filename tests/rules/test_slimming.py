@@ -2,10 +2,10 @@
 
 import jsonschema_rs
 import pytest
-from costing import obj
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from costing import obj
 from mcp_audit.shrink.slim import slim_tool
 from support import DATA, needs_ctok, needs_data, tool
 

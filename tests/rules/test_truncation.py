@@ -1,8 +1,8 @@
 """Where text is cut, by version, mode and override."""
 
 import pytest
-from costing import cost, found, server
 
+from costing import cost, found, server
 from support import tool
 
 OVERRIDE = "CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH"

@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+import warnings
 from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, NoReturn
@@ -74,6 +75,8 @@ def _prepare_process() -> None:
     # A run is short and builds little garbage; collecting would cost a tenth of its time.
     gc.set_threshold(1_000_000)
     sys.setrecursionlimit(10_000)
+    # anyio leaves one behind when a connection is cancelled while it opens.
+    warnings.filterwarnings("ignore", "coroutine .* was never awaited")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -20,11 +20,13 @@ def _path(spec: ServerSpec) -> Path:
 
 def recall(spec: ServerSpec) -> Listing | None:
     try:
-        return load_listing(jsonc.loads(_path(spec).read_text(encoding="utf-8")))
-    except (OSError, ValueError, KeyError, TypeError):
+        listing = load_listing(jsonc.loads(_path(spec).read_text(encoding="utf-8")))
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
+    # A server without tools is never called, so nothing else would ever look at it again.
+    return listing if listing.tools else None
 
 
 def remember(spec: ServerSpec, listing: Listing) -> None:
-    with suppress(AuditError):
+    with suppress(AuditError):  # without a catalog, the next start is only slower
         files.write_atomically(_path(spec), json.dumps(dump_listing(listing)).encode(), files.OWNER_ONLY)

@@ -1,21 +1,25 @@
 """What `search_tools` answers."""
 
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
 
 from mcp_audit.clients.codex.schema import compacted
 from mcp_audit.errors import AuditError
 from mcp_audit.files import cache_dir
-from mcp_audit.model import Json, Server, mapping, string
+from mcp_audit.model import Json, Server, dig, mapping, sequence, string
 from mcp_audit.search import Index
 from mcp_audit.shrink.facade import Door, Route, by_server
 from mcp_audit.shrink.slim import slim_tool
 from mcp_audit.text import compact_json, excerpt
 
 MOST_RESULTS = 25
-REPLY_CHARACTERS = 24_000
-_INSTRUCTION_CHARACTERS = 4096
+# Bytes follow tokens more closely than characters do, in any script.
+REPLY_BYTES = 24_000
+_BEST_MATCH_BYTES = 13_000
+_INSTRUCTION_BYTES = 8_000
+_UNAVAILABLE_BYTES = 2_000
 _BRIEF_CHARACTERS = 160
+_NOTHING_FOUND = "No tool matches. Try other English keywords, or a server's name."
 
 
 class Ranker(Protocol):
@@ -34,24 +38,65 @@ def ranker(routes: Mapping[str, Route], is_semantic: bool) -> Ranker:
 
 
 def answer(matches: Sequence[Route], servers: Mapping[str, Server], introduced: set[str]) -> Json:
-    """The best matches whole, the rest in brief, within the cap. Adds to `introduced` as it goes."""
+    """The best matches whole and the rest in brief, within the cap. Adds to `introduced` as it goes."""
+    reply: Json = {"tools": [], "instructions": {}, "unavailable": _unavailable(servers)}
+    room = REPLY_BYTES - _size(reply)
     briefs = [_brief(route) for route in matches]
-    room = REPLY_CHARACTERS - len(compact_json(briefs)) - 100
-    tools: list[Json] = []
-    instructions: dict[str, str] = {}
+    reserved = _size(briefs)
     for route, brief in zip(matches, briefs, strict=True):
+        reserved -= _size(brief)
         text = "" if route.server in introduced else servers[route.server].listing.instructions
-        news = {route.server: text[:_INSTRUCTION_CHARACTERS]} if text else {}
-        room_for_tool = room - len(compact_json(news)) + len(compact_json(brief))
-        entry = _whole(route, room_for_tool if not tools else None)
-        if (size := len(compact_json(entry))) > room_for_tool:
-            tools.append(brief)
-            continue
-        tools.append(entry)
-        instructions |= news
-        introduced.add(route.server)
-        room = room_for_tool - size
-    return {"tools": tools} | ({"instructions": instructions} if instructions else {})
+        news = {route.server: _cut(text, _INSTRUCTION_BYTES)} if text else {}
+        # The best match may crowd out the others: searching for its name must always give enough to call it.
+        is_best = route is matches[0]
+        entry = _fitted(route, max(room - reserved - _size(news), _BEST_MATCH_BYTES)) if is_best else _whole(route)
+        if (size := _size([entry, news])) <= room - (0 if is_best else reserved):
+            reply["tools"].append(entry)
+            reply["instructions"] |= news
+            introduced.add(route.server)
+            room -= size
+        elif (size := _size([brief])) <= room:
+            reply["tools"].append(brief)
+            room -= size
+    reply["hint"] = "" if matches else _NOTHING_FOUND
+    return {key: value for key, value in reply.items() if value or key == "tools"}
+
+
+def schema_within(route: Route, room: int) -> Json:
+    """The schema without its waste, and if it must be, with less and less detail."""
+    schema = _schema(route)
+    if _size(schema) <= room:
+        return schema
+    return next((each for each in _outlines(schema, room) if _size(each) <= room), {"type": "object"})
+
+
+def _outlines(schema: Json, room: int) -> Iterator[Json]:
+    yield compacted(schema, room)[0]
+    types = {
+        name: {"type": kind} if (kind := dig(body, "type")) else {}
+        for name, body in mapping(schema.get("properties")).items()
+    }
+    required = list(map(string, sequence(schema.get("required"))))
+    yield {"type": "object", "properties": types, "required": required}
+    yield {"type": "object", "properties": {name: types.get(name, {}) for name in required}, "required": required}
+
+
+def _schema(route: Route) -> Json:
+    return mapping(slim_tool(route.tool)[0].get("inputSchema"))
+
+
+def _whole(route: Route) -> Json:
+    entry: Json = {"name": route.id}
+    entry |= {"readOnly": True} if route.door is Door.READ_ONLY else {}
+    entry |= {"callDirectlyAs": route.own_name} if route.door is Door.OWN else {}
+    return entry | {"description": string(route.tool.get("description")), "inputSchema": _schema(route)}
+
+
+def _fitted(route: Route, room: int) -> Json:
+    if _size(entry := _whole(route)) <= room:
+        return entry
+    entry |= {"inputSchema": schema_within(route, room * 3 // 4), "shortened": True}
+    return entry | {"description": _cut(entry["description"], room - _size(entry | {"description": ""}))}
 
 
 def _brief(route: Route) -> Json:
@@ -59,18 +104,22 @@ def _brief(route: Route) -> Json:
     return {"name": route.id, "description": description, "inputSchema": "search for this exact name"}
 
 
-def _whole(route: Route, room: int | None) -> Json:
-    """With `room`, a tool too large for any reply is cut down to fit."""
-    entry: Json = {"name": route.id}
-    entry |= {"readOnly": True} if route.door is Door.READ_ONLY else {}
-    entry |= {"callDirectlyAs": route.own_name} if route.door is Door.OWN else {}
-    entry["description"] = string(route.tool.get("description"))
-    entry["inputSchema"] = mapping(slim_tool(route.tool)[0].get("inputSchema"))
-    if room is None or len(compact_json(entry)) <= room:
-        return entry
-    schema, _ = compacted(entry["inputSchema"], room * 2 // 3)
-    return entry | {
-        "description": entry["description"][: room // 4],
-        "inputSchema": schema,
-        "shortened": True,
-    }
+def _unavailable(servers: Mapping[str, Server]) -> dict[str, str]:
+    """Why some servers were not searched, for as many as fit."""
+    causes: dict[str, str] = {}
+    for server in filter(lambda server: server.is_unknown, servers.values()):
+        if _size(more := causes | {server.name: excerpt(server.error or "still starting", 240)}) > _UNAVAILABLE_BYTES:
+            break
+        causes = more
+    return causes
+
+
+def _cut(text: str, room: int) -> str:
+    """Its start, marked as cut, in at most `room` bytes of JSON."""
+    while len(text) > 1 and (size := _size(text)) > room:
+        text = text[: max(len(text) * room // size - 2, 0)] + "…"
+    return text
+
+
+def _size(value: Any) -> int:
+    return len(compact_json(value).encode(errors="backslashreplace"))

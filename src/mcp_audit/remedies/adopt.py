@@ -18,7 +18,7 @@ from mcp_audit.remedies.movable import reasons_to_stay
 from mcp_audit.remedies.proposal import Placed, Proposal, file_edits, with_drafts
 from mcp_audit.shrink import facade
 from mcp_audit.shrink.facade import Door, Route
-from mcp_audit.text import readable_json, some
+from mcp_audit.text import readable_json_bytes, some
 
 _LOST_CONTROL = (
     "What you give up: one permission, execute_tool, covers every tool without a rule of its own, and hooks "
@@ -44,7 +44,7 @@ class Adoption:
     @property
     def _name(self) -> str:
         """A project's entry would shadow a user's entry of the same name, and every server behind it."""
-        return f"{facade.NAME}-project" if any(spec.in_project for spec in self.source.specs) else facade.NAME
+        return facade.PROJECT_NAME if any(spec.in_project for spec in self.source.specs) else facade.NAME
 
     def refuse_second_install(self) -> None:
         has_proxy = any(proxied.proxy_arguments(spec) is not None for spec in self.source.specs)
@@ -87,7 +87,7 @@ class Adoption:
             "pinned": pinned,
             "servers": {spec.server.name: spec.entry for spec in moving},
         }
-        return FileEdit(self._beside, None, readable_json(document).encode(), self.config.stat().st_mode & 0o777)
+        return FileEdit(self._beside, None, readable_json_bytes(document), self.config.stat().st_mode & 0o777)
 
     def _changes(self, moving: Sequence[ServerSpec], routes: Sequence[Route], flags: Sequence[str]) -> list[Placed]:
         dialect, root = self.source.dialect, self.source.root

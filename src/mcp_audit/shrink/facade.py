@@ -1,17 +1,25 @@
 """What the lazy proxy shows a client in place of the servers behind it."""
 
+import hashlib
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from fnmatch import fnmatchcase
 
 from mcp_audit.clients.claude_code.settings import OLD_LIMIT
 from mcp_audit.clients.javascript import is_app_only
-from mcp_audit.model import Json, Listing, Permission, Server, is_read_only, tool_name
-from mcp_audit.text import identifier
+from mcp_audit.model import Json, Listing, Permission, Server, is_read_only, mapping, tool_name
+from mcp_audit.text import first_units, identifier, units, utf8
 
 NAME = "mcp-audit"
+PROJECT_NAME = f"{NAME}-project"
 SEARCH = "search_tools"
 DEFAULT_RESULTS = 5
+# Model APIs take 64 characters, and the client puts as much as this in front.
+_LONGEST_NAME = 64 - len(f"mcp__{PROJECT_NAME}__")
+_DIGEST_LENGTH = 8
+_WORDS_PER_SERVER = 4
 _ALWAYS_LOAD = {"anthropic/alwaysLoad": True}
 
 
@@ -36,7 +44,13 @@ class Route:
 
     @property
     def own_name(self) -> str:
-        return identifier(f"{self.server}__{tool_name(self.tool)}")
+        """Legal and unique. It depends on no other tool, so a client's rule can never pass to one."""
+        name = f"{self.server}__{tool_name(self.tool)}"
+        if name == identifier(name) and len(name) <= _LONGEST_NAME and name.partition("__")[0] == self.server:
+            return name
+        digest = hashlib.sha256(utf8(f"{self.server}\0{tool_name(self.tool)}")).hexdigest()[:_DIGEST_LENGTH]
+        # With no double underscore left, it cannot equal a plain name.
+        return re.sub("_+", "_", f"{identifier(name)[: _LONGEST_NAME - _DIGEST_LENGTH - 1]}_{digest}")
 
 
 def routes(servers: Sequence[Server], pinned: Collection[str]) -> dict[str, Route]:
@@ -53,11 +67,14 @@ def routes(servers: Sequence[Server], pinned: Collection[str]) -> dict[str, Rout
 
 def _route(server: Server, tool: Json, is_pinned: bool) -> Route:
     rule = server.filter.permission(tool_name(tool))
-    is_own_rule = rule is not None and not server.filter.prefix.startswith(rule.pattern.removesuffix("*"))
-    if is_pinned or is_own_rule:
+    if is_pinned or (rule is not None and not _covers_every_tool(rule, server)):
         return Route(server.name, tool, Door.OWN, rule)
     must_ask = rule is not None and rule.action == "ask"
     return Route(server.name, tool, Door.READ_ONLY if is_read_only(tool) and not must_ask else Door.GENERAL, rule)
+
+
+def _covers_every_tool(rule: Permission, server: Server) -> bool:
+    return rule.pattern.endswith("*") and fnmatchcase(server.filter.prefix, rule.pattern)
 
 
 def definitions(server_names: Sequence[str], reachable: Collection[Route]) -> list[Json]:
@@ -67,7 +84,14 @@ def definitions(server_names: Sequence[str], reachable: Collection[Route]) -> li
     ]
     if any(route.door is Door.READ_ONLY for route in reachable):
         tools.append(_executor(Door.READ_ONLY, "Run a found tool marked readOnly. Prefer this for those."))
-    return tools + [route.tool | {"name": route.own_name} for route in reachable if route.door is Door.OWN]
+    return tools + [_first_class(route) for route in reachable if route.door is Door.OWN]
+
+
+def _first_class(route: Route) -> Json:
+    # Clients refuse a whole list over one schema that is not an object's, and ours stands for every server.
+    schema = mapping(route.tool.get("inputSchema")) | {"type": "object"}
+    fields = {key: value for key, value in route.tool.items() if value is not None}
+    return fields | {"name": route.own_name, "inputSchema": schema}
 
 
 def as_server(servers: Sequence[Server], pinned: Collection[str] = ()) -> Server:
@@ -106,12 +130,13 @@ def _directory(names: Sequence[str], reachable: Collection[Route], room: int) ->
     """As many words on each server as fit."""
     from mcp_audit.search import summarise
 
-    summaries = summarise(by_server(reachable), 4)
-    for words in range(4, -1, -1):
-        text = "\n".join(f"{name}: {' '.join(summaries.get(name, [])[:words])}".removesuffix(": ") for name in names)
-        if len(text) <= room:
+    summaries = summarise(by_server(reachable), _WORDS_PER_SERVER)
+    for words in range(_WORDS_PER_SERVER, -1, -1):
+        lines = [f"{name}: {' '.join(summaries.get(name, [])[:words])}".removesuffix(": ") for name in names]
+        if units(text := "\n".join(lines)) <= room:
             return text
-    return text[: room - 12].rpartition("\n")[0] + "\nand more"
+    ending = "\nand more"
+    return first_units(text, room - len(ending)).rpartition("\n")[0] + ending
 
 
 def _executor(door: Door, description: str) -> Json:

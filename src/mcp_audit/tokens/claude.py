@@ -26,12 +26,14 @@ class ClaudeTokenizer:
     def __init__(self, version: str) -> None:
         self._version = version
         self._pieces = CountCache(f"{_ctok_release()}-{version}", self._count_piece)
-        self._texts: dict[str, int] = {}
+        # By hash, because keeping the texts would double the memory that a scan takes.
+        self._texts: dict[tuple[int, int], int] = {}
 
     def count(self, text: str) -> int:
         """Tokens that the text takes within a longer prompt."""
-        if (known := self._texts.get(text)) is None:
-            known = self._texts[text] = sum(map(self._pieces.__getitem__, _WORD.split(text)))
+        key = hash(text), len(text)
+        if (known := self._texts.get(key)) is None:
+            known = self._texts[key] = sum(map(self._pieces.__getitem__, _WORD.split(text)))
         return known
 
     def warm_up(self) -> None:
