@@ -10,6 +10,7 @@ from mcp_audit.clients.collisions import keep_one_per_name
 from mcp_audit.clients.payload import Offer, Passage, Payload, Problem, Tool, renamed_for_length, unchanged
 from mcp_audit.model import Json, Server, mapping, sequence, tool_name
 from mcp_audit.schema.walk import rewrite
+from mcp_audit.text import compact_json
 from mcp_audit.tokens.counter import FixedText
 
 _NAME_LIMIT = 63
@@ -47,7 +48,9 @@ def _present(server: Server, raw: Json) -> Tool:
     name = f"{server.name}_{tool_name(raw)}"
     name = re.sub(r"[^A-Za-z0-9_.:-]", "_", name if name.startswith("mcp_") else f"mcp_{name}")
     tool = unchanged(server, raw, name)
-    schema = rewrite(javascript.parsed_root(javascript.parsed(mapping(tool.schema))), _nullable)
+    schema = javascript.parsed_root(javascript.parsed(mapping(tool.schema)))
+    if '"null"' in compact_json(schema):
+        schema = rewrite(schema, _nullable)
     tool = replace(tool, schema=schema | {"properties": mapping(schema.get("properties")) | _ADDED_PARAMETER})
     if len(name) <= _NAME_LIMIT:
         return tool

@@ -1,12 +1,15 @@
 """What clients inherit from JavaScript and from the TypeScript MCP SDK."""
 
+import re
 from typing import Any
 
 from mcp_audit.clients.payload import Problem
 from mcp_audit.model import Json, Server, dig, mapping, tool_name
 from mcp_audit.schema.walk import with_first
+from mcp_audit.text import compact_json
 
 _SAFE_INTEGER = 2**53
+may_change_numbers = re.compile(r"[0-9](?:[.e]|[0-9]{15})").search
 _PUNCTUATION = " _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _COLLATION = str.maketrans({mark: chr(rank - len(_PUNCTUATION) + ord("0")) for rank, mark in enumerate(_PUNCTUATION)})
 
@@ -24,13 +27,17 @@ def number(value: float) -> float:
     return int(double) if double.is_integer() and abs(double) < 1e21 else double
 
 
-def parsed(value: Any) -> Any:
-    """JSON after a round trip through `JSON.parse`."""
+def parsed(schema: Json) -> Json:
+    """After a round trip through `JSON.parse`. Most schemas come back the same, and those are not copied."""
+    return mapping(_parsed(schema)) if may_change_numbers(compact_json(schema)) else schema
+
+
+def _parsed(value: Any) -> Any:
     kind = type(value)
     if kind is dict:
-        return {key: child if type(child) is str else parsed(child) for key, child in value.items()}
+        return {key: child if type(child) is str else _parsed(child) for key, child in value.items()}
     if kind is list:
-        return list(map(parsed, value))
+        return list(map(_parsed, value))
     return number(value) if kind in (int, float) else value
 
 

@@ -10,7 +10,7 @@ from mcp_audit.clients.payload import APP_ONLY, NAMELESS, Cut, Problem, Tool
 from mcp_audit.model import Json, Server, dig, mapping, string, tool_name
 from mcp_audit.schema.validate import PROPERTY_NAME, metaschema_fault
 from mcp_audit.schema.walk import COMBINATORS
-from mcp_audit.text import identifier
+from mcp_audit.text import compact_json, identifier
 from mcp_audit.tokens.marks import split_runs
 
 CUT_MARK = "… [truncated]"
@@ -41,7 +41,7 @@ def present_all(server: Server, prefix: str, limit: int) -> Iterator[Tool]:
 def _present(server: Server, raw: Json, prefix: str, limit: int) -> Tool:
     alias = prefix + identifier(_visible(tool_name(raw)))
     description = _visible(string(raw.get("description")))
-    root = _normalised(mapping(raw.get("inputSchema")))
+    root = _normalised_schema(mapping(raw.get("inputSchema")))
     schema = javascript.parsed_root(
         {key: value for key, value in root.items() if value is not None or key not in ("properties", "required")}
     )
@@ -105,6 +105,11 @@ def _visible(text: str) -> str:
     text = "".join(unicodedata.normalize("NFKC", part) for part in split_runs(text))
     invisible = (each for each in set(text) if unicodedata.category(each) in ("Cf", "Co", "Cn"))
     return text.translate(dict.fromkeys(map(ord, invisible)))
+
+
+def _normalised_schema(schema: Json) -> Json:
+    text = compact_json(schema)
+    return schema if text.isascii() and not javascript.may_change_numbers(text) else mapping(_normalised(schema))
 
 
 def _normalised(value: Any) -> Any:
