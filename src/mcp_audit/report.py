@@ -166,7 +166,7 @@ class Audit:
         if server.status == "needs-auth":
             login = command_line("login", self.snapshot.sources, server, *[server.name][: server.file is not None])
             return f"{server.error}: {login}"
-        return server.error or "switched off"
+        return server.error or server.reach
 
 
 @dataclass(frozen=True)

@@ -123,3 +123,8 @@ def test_every_command_has_an_example_and_completes(box):
         assert f"mcp-audit {name} " in box.run(name, "--help").out.partition("Example")[2]
     words = {"_MCP_AUDIT_COMPLETE": "complete_bash", "COMP_WORDS": "mcp-audit scan --client cl", "COMP_CWORD": "3"}
     assert set(box.run(env=words).out.split()) == {"claude-code", "claude-desktop", "cline"}
+
+
+def test_a_scan_shows_the_clients_own_mode_and_not_the_gates(box):
+    assert box.run("init", box.write("tools.json", [tool("read_note")]), "--client", "cursor").code == 0
+    assert box.scan().audit["mode"] == "deferred"

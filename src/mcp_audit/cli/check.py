@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from mcp_audit import snapshot as snapshots
-from mcp_audit.cli import plan, run
+from mcp_audit.cli import measuring, plan, writing
 from mcp_audit.cli.gate_plan import Gate, GateFlags, plan_gates, read_baseline, require_sound
 from mcp_audit.cli.options import Config, Connecting, Counting, Output, SingleServer, Sources, grouped
 from mcp_audit.config.machine import Machine
@@ -53,10 +53,10 @@ def check(
     machine = plan.this_machine(connecting, is_personal=False)
     settings = plan.settings_of(config, machine)
     gates = plan_gates(settings, sources, single, flags, counting, connecting, machine)
-    run.refuse_to_overwrite([output.output], [source for gate in gates for source in gate.sources])
+    writing.refuse_to_overwrite([output.output], [source for gate in gates for source in gate.sources])
     _refuse_to_replace(output.output, [settings.path if settings else None, *(gate.baseline for gate in gates)])
     if dry_run:
-        run.finish(Report([each for gate in gates for each in _listed(gate)], "dry-run"), output)
+        writing.finish(Report([each for gate in gates for each in _listed(gate)], "dry-run"), output)
     if update_baseline:
         _update_baselines(gates, machine, connecting)
         return
@@ -69,7 +69,7 @@ def check(
         from mcp_audit.cli.gate_github import tell_github
 
         tell_github(report, output)
-    run.finish(report, output)
+    writing.finish(report, output)
 
 
 def _refuse_to_replace(target: Path | None, kept: Sequence[Path | None]) -> None:
@@ -84,7 +84,7 @@ def _listed(gate: Gate) -> Iterator[Audit]:
 
 def _judged(gate: Gate, saved: list[Snapshot] | None, connecting: Connecting) -> Iterator[Audit]:
     profile, label = gate.profile, display(gate.baseline) if gate.baseline else ""
-    taken = run.measured(gate.sources, profile, connecting)
+    taken = measuring.measured(gate.sources, profile, connecting)
     refuse_idle_ceilings(profile.limits, taken)
     gone = vanished(saved or (), taken) if gate.covers_every_client else []
     for old, new in pairs(saved or (), [*taken, *gone] or [Snapshot("api", ())]):
@@ -100,11 +100,11 @@ def _update_baselines(gates: Sequence[Gate], machine: Machine, connecting: Conne
     fresh = {path: _refreshed(gate, saved, connecting) for gate, path, saved in planned}
     for path, taken in fresh.items():
         snapshots.save(taken, path)
-        run.say(f"Wrote {display(path)}. Commit it; ceilings such as the budget stay as they were.")
+        writing.say(f"Wrote {display(path)}. Commit it; ceilings such as the budget stay as they were.")
 
 
 def _refreshed(gate: Gate, saved: list[Snapshot], connecting: Connecting) -> list[Snapshot]:
-    taken = run.measured(gate.sources, gate.profile, connecting)
+    taken = measuring.measured(gate.sources, gate.profile, connecting)
     fresh = [baselines.with_stand_ins(new, old, gate.profile.optional) for old, new in pairs(saved, taken)]
     baselines.require_complete(fresh)
     # A run on one client of several leaves the others' entries alone.

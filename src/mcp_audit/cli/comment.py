@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mcp_audit import files
-from mcp_audit.cli import run
+from mcp_audit.cli import writing
 from mcp_audit.config.machine import Machine
 from mcp_audit.errors import AuditError
 from mcp_audit.model import dig
@@ -35,8 +35,8 @@ def comment(
     text = files.decode(files.read_bytes(report), report)
     number = number or dig(machine.load(Path(env["GITHUB_EVENT_PATH"])), "pull_request", "number")
     if not isinstance(number, int):
-        run.write("No comment: this is not a pull request.\n")
+        writing.write("No comment: this is not a pull request.\n")
         return
     api = (env.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
     pull_request = PullRequest(api, env["GITHUB_REPOSITORY"], number, env["GITHUB_TOKEN"])
-    run.write(f"{pull_request.publish(text, key)}\n")
+    writing.write(f"{pull_request.publish(text, key)}\n")

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from mcp_audit.cli import plan, run
+from mcp_audit.cli import measuring, plan, writing
 from mcp_audit.cli.options import Connecting, Counting, Output, grouped
 from mcp_audit.clients.base import EAGER
 from mcp_audit.gate.pairing import pairs, vanished
@@ -32,8 +32,8 @@ def diff(
     profile = plan.from_flags(counting, connecting, machine)
     profile = replace(profile, mode=profile.mode or EAGER)
     before, after = (plan.resolve(profile, machine, [name]) for name in (old, new))
-    run.refuse_to_overwrite([output.output], before + after)
-    taken = run.measured(before + after, profile, connecting)
+    writing.refuse_to_overwrite([output.output], before + after)
+    taken = measuring.measured(before + after, profile, connecting)
     was, now = taken[: len(before)], taken[len(before) :]
     # A config speaks for its own client alone, while a snapshot speaks for all.
     gone = [] if any(source.dialect for source in after) else vanished(was, now)
@@ -42,4 +42,4 @@ def diff(
         for earlier, later in pairs(was, [*now, *gone])
         for base, view in zip(plan.views([earlier], profile), plan.views([later], profile), strict=True)
     ]
-    run.finish(Report(audits, "diff"), output)
+    writing.finish(Report(audits, "diff"), output)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from mcp_audit.cli import run
+from mcp_audit.cli import writing
 from mcp_audit.cli.options import Format, Output
 from mcp_audit.render import annotations, markdown
 from mcp_audit.report import Report
@@ -14,9 +14,9 @@ def tell_github(report: Report, output: Output) -> None:
     is_stdout_taken = output.format is not Format.TEXT and output.output is None
     for line in annotations.render(report, Path(os.environ.get("GITHUB_WORKSPACE") or Path.cwd())):
         if is_stdout_taken:
-            run.say(line)
+            writing.say(line)
         else:
-            run.write(f"{line}\n")
+            writing.write(f"{line}\n")
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         _append(Path(summary), markdown.render(report))
 
@@ -26,4 +26,4 @@ def _append(summary: Path, text: str) -> None:
         with summary.open("a", encoding="utf-8") as file:
             file.write(text)
     except OSError as error:
-        run.say(f"The job summary could not be written: {error.strerror}.")
+        writing.say(f"The job summary could not be written: {error.strerror}.")

@@ -8,7 +8,7 @@ from typer import Option
 
 from mcp_audit import settings
 from mcp_audit import snapshot as snapshots
-from mcp_audit.cli import plan, run
+from mcp_audit.cli import measuring, plan, writing
 from mcp_audit.cli.options import Connecting, Counting, SingleServer, Sources, grouped
 from mcp_audit.clients.base import EAGER
 from mcp_audit.config.loading import Source
@@ -63,14 +63,14 @@ def init(
     profiles = [plan.overridden(base, counting, connecting) for base in bases]
     drafts = [draft for profile in profiles for draft in _drafts(profile, sources, single, machine)]
     _refuse_to_replace([draft.baseline for draft in drafts], force)
-    taken = [each for draft in drafts for each in run.measured([draft.source], draft.profile, connecting)]
+    taken = [each for draft in drafts for each in measuring.measured([draft.source], draft.profile, connecting)]
     require_complete(taken)
     tables = {draft.name: _table(draft, snapshot) for draft, snapshot in zip(drafts, taken, strict=True)}
     _write(machine.cwd / settings.FILE_NAME, tables, dict(zip((each.baseline for each in drafts), taken, strict=True)))
     for name, table in tables.items():
         limits = f"a budget of {table['budget']:,} tokens, and {table['max-increase']} growth over {table['baseline']}"
-        run.write(f"{inert(name) or table['client']}: {limits}\n")
-    run.write(f"Wrote {settings.FILE_NAME}. Commit it with the baseline, and run `mcp-audit check --yes` in CI.\n")
+        writing.write(f"{inert(name) or table['client']}: {limits}\n")
+    writing.write(f"Wrote {settings.FILE_NAME}. Commit it with the baseline, and run `mcp-audit check --yes` in CI.\n")
 
 
 def _refuse_to_replace(paths: Sequence[Path | None], force: bool) -> None:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from mcp_audit.cli import plan, run
+from mcp_audit.cli import plan, writing
 from mcp_audit.cli.options import Connecting, Counting, SingleServer, grouped
 from mcp_audit.errors import AuditError
 from mcp_audit.model import Endpoint, ServerSpec
@@ -27,7 +27,7 @@ def login(source: _Source = None, server: _Server = None, *, single: SingleServe
 
     spec, _ = _remote(source, server, single, connecting)
     outcome = asyncio.run(sign_in(spec, connecting.timeout))
-    run.write(inert(outcome) + "\n")
+    writing.write(inert(outcome) + "\n")
 
 
 @grouped
@@ -43,7 +43,7 @@ def logout(source: _Source = None, server: _Server = None, *, single: SingleServ
     from mcp_audit.connect.auth import sign_out
 
     _, endpoint = _remote(source, server, single, connecting)
-    run.write("Signed out.\n" if asyncio.run(sign_out(endpoint)) else "There was no sign-in to forget.\n")
+    writing.write("Signed out.\n" if asyncio.run(sign_out(endpoint)) else "There was no sign-in to forget.\n")
 
 
 def _remote(

@@ -2,7 +2,7 @@
 
 import sys
 
-from mcp_audit.cli import run
+from mcp_audit.cli import writing
 from mcp_audit.config.loading import Source
 from mcp_audit.edit import diff
 from mcp_audit.errors import AuditError
@@ -32,11 +32,11 @@ def show(proposed: Proposal, as_json: bool = False) -> None:
             if cost
         }
         lines = [line for edit in proposed.edits for line in diff(edit)]
-        run.write(readable_json({"schema": 1, **totals, "notes": proposed.notes, "diff": lines}))
+        writing.write(readable_json({"schema": 1, **totals, "notes": proposed.notes, "diff": lines}))
         return
     from mcp_audit.render.terminal.proposal import proposal
     from mcp_audit.render.terminal.screen import Screen
 
     screen = Screen(sys.stdout)
     proposal(screen, proposed)
-    run.write(screen.text())
+    writing.write(screen.text())

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from mcp_audit.cli import plan, proposing, run
+from mcp_audit.cli import consent, measuring, plan, proposing, writing
 from mcp_audit.cli.options import Connecting, Counting, OneSource, Semantic, grouped
 from mcp_audit.config import proxied
 from mcp_audit.config.loading import Source
@@ -68,22 +68,22 @@ def proxy(
     adoption = Adoption(path, found, machine)
     if install:
         adoption.refuse_second_install()
-        (snapshot,) = run.measured([found], profile, connecting)
+        (snapshot,) = measuring.measured([found], profile, connecting)
         cost = Meter(snapshot, plan.choices(profile)).cost(snapshot.servers)
         flags = ["--semantic"] if semantic else []
         proposal = adoption.install(cost, pin or [], flags, partial(plan.one_source, source, profile))
     else:
         proposal = adoption.uninstall()
     proposing.show(proposal)
-    if dry_run or not (write or connecting.yes or not run.can_ask() or run.agrees("Make this change?")):
-        run.say("Nothing was written.")
+    if dry_run or not (write or connecting.yes or not consent.can_ask() or consent.agrees("Make this change?")):
+        writing.say("Nothing was written.")
         return
     backup = edit.write(proposal.edits, adoption.journal if install else None)
     if install:
         _seed_catalog(found, proposal)
     else:
         edit.forget(adoption.journal)
-    run.say(f"Written; restart the client. The backup is in {display(backup)}.")
+    writing.say(f"Written; restart the client. The backup is in {display(backup)}.")
 
 
 def _seed_catalog(found: Source, proposal: Proposal) -> None:

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from mcp_audit import snapshot as snapshots
-from mcp_audit.cli import plan, run
+from mcp_audit.cli import measuring, plan, writing
 from mcp_audit.cli.options import (
     Config,
     Connecting,
@@ -18,12 +17,13 @@ from mcp_audit.cli.options import (
     Sources,
     grouped,
 )
+from mcp_audit.cli.scan_plan import keeping, plan_scan
 from mcp_audit.config.loading import Source
 from mcp_audit.config.machine import Machine
 from mcp_audit.cost import Meter
 from mcp_audit.errors import AuditError
 from mcp_audit.measure import unmeasured
-from mcp_audit.model import Snapshot, tool_name
+from mcp_audit.model import Snapshot
 from mcp_audit.report import Audit, Report, audit
 from mcp_audit.rules import Depth
 from mcp_audit.settings import ALL_CLIENTS, Profile
@@ -58,63 +58,36 @@ def scan(
     machine = plan.this_machine(connecting)
     planned = plan_scan(sources, single, config, counting, connecting, machine)
     found = [source for _, own in planned for source in own]
-    run.refuse_to_overwrite([save, output.output], found)
+    writing.refuse_to_overwrite([save, output.output], found)
     if verify:
         _require_keys(planned, machine)
     audits, taken = [], []
     for profile, own in planned:
-        measured = unmeasured(own) if dry_run else run.measured(own, profile, connecting)
-        taken += [pinned(each, profile) for each in measured]
+        measured = unmeasured(own) if dry_run else measuring.measured(own, profile, connecting)
+        taken += [_pinned(each, profile) for each in measured]
         for view in plan.views(measured, profile):
             result = audit(keeping(view, keep or ()), plan.choices(profile), _depth(profile, output), profile.ignore)
             audits.append(replace(result, profile=profile.name))
     if save:
         snapshots.save(taken, save)
-    is_across = len(planned) == 1 and planned[0][0].client == ALL_CLIENTS
-    kind: Literal["dry-run", "across-clients", "scan"] = (
-        "dry-run" if dry_run else "across-clients" if is_across else "scan"
+    writing.finish(
+        Report(
+            [_verified(each, machine) for each in audits] if verify else audits,
+            "dry-run" if dry_run else _kind(planned),
+        ),
+        output,
     )
-    run.finish(Report([_verified(each, machine) for each in audits] if verify else audits, kind), output)
 
 
-def plan_scan(
-    names: Sequence[str] | None,
-    single: SingleServer,
-    config: Path | None,
-    counting: Counting,
-    connecting: Connecting,
-    machine: Machine,
-) -> list[tuple[Profile, list[Source]]]:
-    is_named = plan.names_sources(names, single)
-    settings = plan.settings_of(config, machine) if config or not is_named else None
-    bases = [Profile(machine.cwd)] if settings is None else [settings.shared] if is_named else settings.profiles
-    profiles = [plan.overridden(base, counting, connecting) for base in bases]
-    return [(profile, plan.resolve(profile, machine, names, single)) for profile in profiles]
+def _kind(planned: list[tuple[Profile, list[Source]]]) -> Literal["across-clients", "scan"]:
+    return "across-clients" if [profile.client for profile, _ in planned] == [ALL_CLIENTS] else "scan"
 
 
-def pinned(snapshot: Snapshot, profile: Profile) -> Snapshot:
+def _pinned(snapshot: Snapshot, profile: Profile) -> Snapshot:
     """So that a saved snapshot gives the figures that were shown."""
     settings = snapshot.settings
     version, model = profile.client_version or settings.version, profile.model or settings.model
     return replace(snapshot, settings=replace(settings, version=version, model=model))
-
-
-def keeping(snapshot: Snapshot, subjects: Sequence[str]) -> Snapshot:
-    """Mark tools to stay loaded when a program on the API defers the rest."""
-    if not subjects:
-        return snapshot
-    if snapshot.client != "api":
-        raise AuditError("--keep is for a program on the API.", "Add --client api, or use the client's own setting.")
-    servers = {server.name: server for server in snapshot.servers}
-    for subject in subjects:
-        name, tool = plan.split_subject(subject, snapshot.servers)
-        server = servers[name]
-        listed = [tool_name(each) for each in server.listing.tools]
-        if tool is not None and tool not in listed and server.status == "ok":
-            raise plan.unknown("tool", tool, listed)
-        kept = [*server.options.get("keep", ()), *(listed if tool is None else [tool])]
-        servers[name] = replace(server, options=server.options | {"keep": kept})
-    return replace(snapshot, servers=tuple(servers.values()))
 
 
 def _depth(profile: Profile, output: Output) -> Depth:

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 from typer import Exit as Stop
 
-from mcp_audit.cli import plan, run
+from mcp_audit.cli import measuring, plan, writing
 from mcp_audit.cli.options import Connecting, Counting, OneSource, PlainFormat, Semantic, grouped
 from mcp_audit.errors import Exit
 from mcp_audit.model import string
@@ -34,19 +34,19 @@ def search(
     """
     machine = plan.this_machine(connecting)
     profile = plan.from_flags(counting, connecting, machine)
-    (snapshot,) = run.measured([plan.one_source(source, profile, machine)], profile, connecting)
+    (snapshot,) = measuring.measured([plan.one_source(source, profile, machine)], profile, connecting)
     servers = {each.name: each for server in snapshot.servers for each in server.behind or (server,)}
     routes = facade.routes(list(servers.values()), ())
     matches = [routes[name] for name in finder.ranker(routes, semantic).search(query, limit)]
     if format is PlainFormat.JSON:
-        run.write(readable_json(finder.answer(matches, servers, set())))
+        writing.write(readable_json(finder.answer(matches, servers, set())))
     else:
-        run.write(_table(matches))
+        writing.write(_table(matches))
     unknown = [server for server in servers.values() if server.is_unknown]
     for server in unknown:
-        run.say(f"Not searched, {server.name}: {server.error}")
+        writing.say(f"Not searched, {server.name}: {server.error}")
     if expect and not any(expect in (route.id, route.tool["name"]) for route in matches):
-        run.say(f"Not among the first {limit}: {expect}")
+        writing.say(f"Not among the first {limit}: {expect}")
         raise Stop(Exit.OVER_BUDGET)
     raise Stop(Exit.INCOMPLETE if unknown or not servers else Exit.OK)
 

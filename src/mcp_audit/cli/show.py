@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from mcp_audit.cli import plan, run
+from mcp_audit.cli import measuring, plan, writing
 from mcp_audit.cli.options import Connecting, Counting, Format, OneSource, Output, grouped
 from mcp_audit.model import tool_name
 from mcp_audit.report import Report, audit
@@ -31,9 +31,9 @@ def show(
     machine = plan.this_machine(connecting)
     profile = plan.from_flags(counting, connecting, machine)
     found = plan.one_source(source, profile, machine)
-    run.refuse_to_overwrite([output.output], [found])
+    writing.refuse_to_overwrite([output.output], [found])
     name, tool = plan.split_subject(subject, [spec.server for spec in found.specs])
-    (snapshot,) = run.measured([plan.only_server(found, name)], profile, connecting)
+    (snapshot,) = measuring.measured([plan.only_server(found, name)], profile, connecting)
     (server,) = snapshot.servers
     listed = [tool_name(raw) for raw in server.listing.tools]
     if server.status == "ok" and tool is not None and tool not in listed:
@@ -44,7 +44,7 @@ def show(
                 snapshot,
                 servers=(with_tools(server, (raw for raw in server.listing.tools if tool_name(raw) == tool)),),
             )
-        run.finish(
+        writing.finish(
             Report([audit(snapshot, plan.choices(profile), Depth.EVERYTHING if tool is None else Depth.FAULTS)]),
             output,
         )
@@ -61,4 +61,4 @@ def show(
         detail.server(screen, result, row)
     else:
         detail.tool(screen, result, row.tools[listed.index(tool)])
-    run.write(screen.text(), output.output)
+    writing.write(screen.text(), output.output)

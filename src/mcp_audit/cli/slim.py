@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mcp_audit.cli import plan, run
+from mcp_audit.cli import measuring, plan, writing
 from mcp_audit.cli.options import Connecting, Counting, OneSource, grouped
 from mcp_audit.cost import Meter
 from mcp_audit.errors import AuditError
@@ -37,14 +37,14 @@ def slim(
     machine = plan.this_machine(connecting)
     profile = plan.from_flags(counting, connecting, machine)
     found = plan.one_source(source, profile, machine)
-    run.refuse_to_overwrite([output], [found])
+    writing.refuse_to_overwrite([output], [found])
     names = [spec.server.name for spec in found.specs]
     if server is None and len(names) != 1:
         raise AuditError("Name the server to slim.", f"Its servers: {', '.join(names) or 'none'}.")
     if server is not None and server not in names:
         raise plan.unknown("server", server, names)
-    (snapshot,) = run.measured([plan.only_server(found, server or names[0])], profile, connecting)
-    run.require_measured(snapshot.servers)
+    (snapshot,) = measuring.measured([plan.only_server(found, server or names[0])], profile, connecting)
+    measuring.require_measured(snapshot.servers)
     (original,) = snapshot.servers
     meter = Meter(snapshot, plan.choices(profile))
     (offer,) = meter.cost([original]).offers
@@ -53,8 +53,10 @@ def slim(
     sent, members = fold(sent) if routers else (sent, {})
     tools = [*sent, *(slim_tool(tool.raw)[0] for tool in offer.tools if not tool.is_sent)]
     instructions = original.listing.instructions
-    run.write(readable_json({"tools": tools} | ({"instructions": instructions} if instructions else {})), output)
+    writing.write(readable_json({"tools": tools} | ({"instructions": instructions} if instructions else {})), output)
     for router, folded in members.items():
-        run.say(f"Router {router}: {', '.join(folded)}")
+        writing.say(f"Router {router}: {', '.join(folded)}")
     before, after = (meter.cost([each]).eager.servers[each.name] for each in (original, with_tools(original, sent)))
-    run.say(f"Eager tokens of {original.name}: {before:,} → {after:,} ({after / before - 1 if before else 0:+.0%}).")
+    writing.say(
+        f"Eager tokens of {original.name}: {before:,} → {after:,} ({after / before - 1 if before else 0:+.0%})."
+    )

@@ -6,7 +6,7 @@ from typer import Exit as Stop
 from typer import Option
 
 from mcp_audit import edit
-from mcp_audit.cli import plan, proposing, run
+from mcp_audit.cli import measuring, plan, proposing, writing
 from mcp_audit.cli.options import Connecting, Counting, OneSource, PlainFormat, Since, grouped
 from mcp_audit.cost import Cost, Meter
 from mcp_audit.errors import AuditError, Exit
@@ -51,7 +51,7 @@ def trim(
     profile = plan.from_flags(counting, connecting, machine)
     found = plan.one_source(source, profile, machine)
     proposing.require_config(found, source)
-    (snapshot,) = run.measured([found], profile, connecting)
+    (snapshot,) = measuring.measured([found], profile, connecting)
     cost = Meter(snapshot, plan.choices(profile)).cost(snapshot.servers)
     tools, whole = _named([*(tool or ()), *(server or ())], cost)
     selection: Selection = _by_server(tools) | whole
@@ -70,16 +70,16 @@ def trim(
     proposing.show(proposal, as_json=format is PlainFormat.JSON)
     if proposal.edits and write:
         backup = edit.write(proposal.edits, journal)
-        run.say(f"Written; restart the client. The backup is in {display(backup)}, and --undo takes it back.")
+        writing.say(f"Written; restart the client. The backup is in {display(backup)}, and --undo takes it back.")
     elif proposal.edits:
-        run.say("Nothing was written. Add --write to make this change.")
+        writing.say("Nothing was written. Add --write to make this change.")
     raise Stop(Exit.OK if snapshot.is_complete else Exit.INCOMPLETE)
 
 
 def _undo(journal: str, source: str) -> None:
     if not (undone := edit.undo(journal)):
         raise AuditError(f"There is no trim of {source} to undo.", "Name the same source as with --write.")
-    run.say(f"Restored {', '.join(display(each.path) for each in undone)}.")
+    writing.say(f"Restored {', '.join(display(each.path) for each in undone)}.")
 
 
 def _named(subjects: Sequence[str], cost: Cost) -> tuple[list[tuple[str, str]], dict[str, None]]:
@@ -88,7 +88,7 @@ def _named(subjects: Sequence[str], cost: Cost) -> tuple[list[tuple[str, str]], 
     pairs = [plan.split_subject(subject, cost.servers) for subject in subjects]
     tools = [(name, tool) for name, tool in pairs if tool is not None]
     for name, tool in tools:
-        run.require_measured([servers[name]])
+        measuring.require_measured([servers[name]])
         if tool not in (listed := [tool_name(each) for each in servers[name].listing.tools]):
             raise plan.unknown("tool", tool, listed)
     return tools, {name: None for name, tool in pairs if tool is None}

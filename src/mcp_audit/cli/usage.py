@@ -1,6 +1,6 @@
-from mcp_audit.cli import plan, run
+from mcp_audit.cli import measuring, plan, writing
 from mcp_audit.cli.options import Config, Connecting, Counting, Output, Since, SingleServer, Sources, grouped
-from mcp_audit.cli.scan import keeping, plan_scan
+from mcp_audit.cli.scan_plan import keeping, plan_scan
 from mcp_audit.cost import TYPICAL_SEARCH, Meter
 from mcp_audit.history import read_usage, with_usage
 from mcp_audit.report import Report, Usage, audit
@@ -29,13 +29,13 @@ def usage(
     """
     machine, start, audits = plan.this_machine(connecting), plan.since(since), []
     for profile, found in plan_scan(sources, single, config, counting, connecting, machine):
-        run.refuse_to_overwrite([output.output], found)
+        writing.refuse_to_overwrite([output.output], found)
         choices = plan.choices(profile)
-        for source, snapshot in zip(found, run.measured(found, profile, connecting), strict=True):
+        for source, snapshot in zip(found, measuring.measured(found, profile, connecting), strict=True):
             seen = read_usage(source, snapshot, Meter(snapshot, choices).model, machine, start)
             kept = keeping(snapshot, _most_used(seen)) if snapshot.client == "api" else snapshot
             audits.append(with_usage(audit(kept, choices, Depth.FAULTS, profile.ignore), seen))
-    run.finish(Report(audits, "usage"), output)
+    writing.finish(Report(audits, "usage"), output)
 
 
 def _most_used(seen: Usage) -> list[str]:

@@ -17,6 +17,9 @@ Count = Callable[[str], int]
 # Claude's tokens per o200k token on tool text, before and since the 4.7 tokenizer.
 _OLD_CLAUDE_SCALE = 1.11
 _NEW_CLAUDE_SCALE = 1.48
+# The same on lists of names and on instructions.
+_OLD_CLAUDE_TEXT_SCALE = 1.2
+_NEW_CLAUDE_TEXT_SCALE = 1.7
 # Median errors in percent, as benchmarks/accuracy.py measures them.
 _OLD_CLAUDE_ERROR, _NEW_CLAUDE_ERROR = 1.7, 4.1
 _GEMINI_2_ERROR, _GEMINI_3_ERROR = 5.1, 22.5
@@ -90,15 +93,16 @@ def exact_claude_counter(model: Model) -> Counter:
 
 def estimated_claude_counter(model: Model) -> Counter:
     is_new = model.version >= (4, 7)
-    scale = _NEW_CLAUDE_SCALE if is_new else _OLD_CLAUDE_SCALE
-
-    def count(text: str) -> int:
-        return round(o200k.count(text) * scale)
-
+    text = _scaled(_NEW_CLAUDE_TEXT_SCALE if is_new else _OLD_CLAUDE_TEXT_SCALE)
+    tool = _claude_tool(model, _scaled(_NEW_CLAUDE_SCALE if is_new else _OLD_CLAUDE_SCALE))
     name = f"o200k-scaled-{'4.7' if is_new else '3.0'}"
     note = "for exact Claude counts, install mcp-audit on Python 3.12 or later"
     error = _NEW_CLAUDE_ERROR if is_new else _OLD_CLAUDE_ERROR
-    return Counter(name, model, "estimate", note, count, _claude_tool(model, count), o200k.warm_up, error)
+    return Counter(name, model, "estimate", note, text, tool, o200k.warm_up, error)
+
+
+def _scaled(scale: float) -> Count:
+    return lambda text: round(o200k.count(text) * scale)
 
 
 def _claude_tool(model: Model, count: Count) -> Callable[[str, str, Any], Fields]:

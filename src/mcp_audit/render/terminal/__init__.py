@@ -2,14 +2,14 @@
 
 from typing import TextIO
 
-from mcp_audit.render.terminal import change, scan, usage
+from mcp_audit.render.terminal import change, clients, dry_run, scan, usage
 from mcp_audit.render.terminal.screen import Screen
 from mcp_audit.report import Report
 
 _VIEWS = {
     "scan": scan.scan,
-    "dry-run": scan.dry_run,
-    "across-clients": scan.across_clients,
+    "dry-run": dry_run.dry_run,
+    "across-clients": clients.across_clients,
     "check": change.change,
     "diff": change.change,
     "usage": usage.usage,

@@ -1,13 +1,11 @@
 """The first screen: what this costs, and what to do next."""
 
-from dataclasses import replace
-
 from mcp_audit.render import phrases
-from mcp_audit.render.terminal import parts
+from mcp_audit.render.terminal import clients, parts
 from mcp_audit.render.terminal.screen import Screen, Span
 from mcp_audit.report import Audit, Report, ServerRow
 from mcp_audit.rules.finding import Finding
-from mcp_audit.text import counted, some
+from mcp_audit.text import some
 
 _SERVERS, _TOOLS, _FINDINGS, _ADVICE = 15, 3, 4, 2
 _BAR_CELLS = 5
@@ -15,7 +13,7 @@ _BAR_CELLS = 5
 
 def scan(screen: Screen, report: Report, everything: bool) -> None:
     if len(report.audits) > 1:
-        _clients(screen, report)
+        clients.summary(screen, report)
     for audit in report.audits:
         parts.header(screen, audit)
         screen.say((phrases.headline(audit), "bold"))
@@ -104,68 +102,3 @@ def _modes(screen: Screen, audit: Audit) -> None:
     for name, *_, note in rows:
         if note[0]:
             screen.say(f"{name[0]}: ", note, hang=2)
-
-
-def _clients(screen: Screen, report: Report) -> None:
-    rows: list[list[Span]] = []
-    for audit in report.audits:
-        cost = audit.cost
-        figures = [f"{total:,}" if audit.has_figures else "?" for total in (cost.eager.total, cost.up_front.total)]
-        figures[1] += "+" if audit.has_figures and not audit.snapshot.is_complete else ""
-        share = phrases.percent(cost.up_front.total / audit.meter.window) if audit.has_figures else ""
-        rows.append(
-            [
-                phrases.title(audit),
-                f"{len(cost.tools):,}",
-                figures[0],
-                (figures[1], "bold"),
-                share,
-                str(cost.mode),
-                audit.meter.client.evidence,
-            ]
-        )
-    screen.table(("Client", "Tools", "Eager", "Up front", "Window", "Mode", "Evidence"), "lrrrrll", rows)
-
-
-def across_clients(screen: Screen, report: Report, everything: bool) -> None:
-    """One set of servers, as each client would send it."""
-    first = report.audits[0]
-    screen.heading(f"{counted(len(first.snapshot.servers), 'server')} across {len(report.audits)} clients")
-    _clients(screen, report)
-    parts.gaps(screen, first)
-    grouped: dict[tuple[str, str | None, str | None], list[tuple[Audit, Finding]]] = {}
-    for audit in report.audits:
-        for finding in audit.faults:
-            grouped.setdefault(finding.identity, []).append((audit, finding))
-    merged = [_merged(group) for group in grouped.values()]
-    merged.sort(key=lambda finding: list(parts.COLOURS).index(finding.severity))
-    parts.findings(screen, "Findings", merged, None if everything else 3 * _FINDINGS)
-    screen.blank()
-    screen.say(("Each client is counted for its own default model, unless --model names one.", "dim"))
-
-
-def _merged(group: list[tuple[Audit, Finding]]) -> Finding:
-    first, others = group[0][1], [audit.meter.client.title for audit, _ in group[1:]]
-    return replace(first, message=f"{first.message}. Also in {some(others, 5)}") if others else first
-
-
-def dry_run(screen: Screen, report: Report, everything: bool) -> None:
-    for audit in report.audits:
-        parts.header(screen, audit)
-        servers = [each for server in audit.snapshot.servers for each in (server, *server.behind)]
-        rows = [
-            (
-                parts.label(each.name),
-                each.transport or "saved",
-                each.status,
-                "; ".join(filter(None, [each.reach, each.error])),
-            )
-            for each in servers
-        ]
-        if rows:
-            screen.table(("Server", "Transport", "Status", "Reached by"), "lnnl", rows)
-        else:
-            parts.gaps(screen, audit)
-        parts.findings(screen, "Findings", [each for each in audit.faults if each.rule == "variable-unresolved"], None)
-    screen.blank()
-    screen.say(("Nothing was started or contacted.", "dim"))
