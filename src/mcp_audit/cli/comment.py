@@ -17,7 +17,7 @@ def comment(
         int | None, Option("--pull-request", metavar="N", min=1, help="Default: the one that started the workflow.")
     ] = None,
 ) -> None:
-    """Post a report on the pull request, or update the one posted before.
+    """Post or update a report on the pull request.
 
     For GitHub Actions: it reads GITHUB_TOKEN, GITHUB_REPOSITORY and GITHUB_EVENT_PATH.
     It is a step of its own so that no server ever sees the token.

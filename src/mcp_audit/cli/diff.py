@@ -21,7 +21,9 @@ def diff(
     connecting: Connecting,
     output: Output,
 ) -> None:
-    """Show what changed between two sources, in eager tokens unless --mode says otherwise.
+    """Show what changed between two sources.
+
+    The figures are eager tokens unless --mode says otherwise.
 
     \b
     Examples:

@@ -49,7 +49,7 @@ def init(
     counting: Counting,
     connecting: Connecting,
 ) -> None:
-    """Write mcp-audit.toml and a baseline from today's footprint, with 5% headroom.
+    """Write mcp-audit.toml and a baseline, with 5% headroom.
 
     \b
     Examples:

@@ -21,7 +21,7 @@ def show(
     connecting: Connecting,
     output: Output,
 ) -> None:
-    """Drill down to one server's tools, or one tool as the model gets it.
+    """Show one server's tools, or one tool as the model gets it.
 
     \b
     Examples:

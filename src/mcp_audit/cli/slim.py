@@ -25,7 +25,7 @@ def slim(
     counting: Counting,
     connecting: Connecting,
 ) -> None:
-    """Print a server's tool list without its schema waste, and the saving.
+    """Print a server's tool list without its schema waste.
 
     The slimmed schemas accept exactly the same arguments.
 

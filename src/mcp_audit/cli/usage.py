@@ -18,7 +18,7 @@ def usage(
     connecting: Connecting,
     output: Output,
 ) -> None:
-    """Show which tools were really called, from the client's local history.
+    """Show which tools were really called, from local history.
 
     It reads Claude Code, Codex, Gemini CLI and opencode, and prints only names and figures.
 
