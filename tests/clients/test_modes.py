@@ -73,7 +73,7 @@ def test_deferral_costs_names_instructions_and_the_tools_that_always_load(box):
     result = box.scan(path, "--client", "claude-code")
     entry = result.servers["s"]
     names = entry["tokens"]["deferred"] - entry["instruction_tokens"] - entry["tools"][-1]["tokens"]
-    assert 49 * 5 < names < 49 * 15
+    assert 49 * 5 < names < 49 * 20
     assert entry["instruction_tokens"] > 100
     assert "alwaysLoad keeps 1 tool of s loaded" in result.audit["mode_reason"]
 

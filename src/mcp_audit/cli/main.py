@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import warnings
-from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, NoReturn
 
@@ -104,13 +103,14 @@ def _run() -> int:
 
 def main() -> NoReturn:
     code: int = Exit.INTERRUPTED
-    with suppress(KeyboardInterrupt):
+    try:
         _prepare_process()
         code = _run()
-    with suppress(OSError, KeyboardInterrupt):
         if cache := sys.modules.get("mcp_audit.tokens.cache"):
             cache.save_counts()
         sys.stderr.flush()
         sys.stdout.flush()
-    # Tearing down the SDK's modules would take longer than counting did.
-    os._exit(code)
+    finally:
+        # Tearing down the SDK's modules would take longer than counting did.
+        # No Python call comes before this one, so a second interrupt has nowhere to raise a traceback.
+        os._exit(code)
