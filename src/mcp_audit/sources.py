@@ -14,13 +14,14 @@ from mcp_audit.config.entries import Entry
 from mcp_audit.config.loading import Source, policy_of, read_config, source_of
 from mcp_audit.config.machine import Machine
 from mcp_audit.config.policy import Policy
+from mcp_audit.config.served import read_proxied
 from mcp_audit.config.specs import with_permissions
 from mcp_audit.config.targets import UnusableEntryError, split_command
 from mcp_audit.config.tool_lists import read_tool_list
 from mcp_audit.config.variables import Syntax
 from mcp_audit.errors import AuditError
 from mcp_audit.files import display
-from mcp_audit.model import Json, ServerSpec, Snapshot, dig, string
+from mcp_audit.model import Json, ServerSpec, Snapshot, dig
 
 SINGLE_SERVER = "server"
 
@@ -37,8 +38,8 @@ def read_source(name: str | Path, machine: Machine, client: str | None = None) -
         saved = entries_for(snapshot.load(document, path), client, path) or [Snapshot("api", ())]
         return [_saved(each, path) for each in saved]
     if proxied.is_proxied_file(document):
-        return [_read_proxied(path, document, machine)]
-    if placed := recognition.by_path(path, machine):
+        return [read_proxied(path, machine)]
+    if placed := recognition.by_path(path, machine, client):
         return [read_config(path, *placed, machine)]
     if not _has_servers(document) and (server := read_tool_list(document, path)):
         return [Source("api", (ServerSpec(server),), labels=(display(path),))]
@@ -66,19 +67,6 @@ def _has_servers(document: Any) -> bool:
 
 def _saved(saved: Snapshot, path: Path) -> Source:
     return Source(saved.client, tuple(map(ServerSpec, saved.servers)), saved.settings, (display(path),))
-
-
-def _read_proxied(path: Path, document: Json, machine: Machine) -> Source:
-    config = proxied.config_of(path)
-    _, project = recognition.by_path(config, machine) or (None, None)
-    dialect, root = (
-        dialects.DIALECTS.get(string(document.get("client")), dialects.GENERIC),
-        project or machine.cwd,
-    )
-    entries = proxied.entries_in(path, Entry("", None, path, (), root, project is not None), machine)
-    rules = policy_of(dialect.client, machine, root, config if machine.exists(config) else None)
-    source = source_of(entries, dialect, rules, machine, root)
-    return replace(source, specs=tuple(replace(spec, needs_consent=False) for spec in source.specs))
 
 
 def command_source(line: str, machine: Machine) -> Source:

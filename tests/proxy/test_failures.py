@@ -98,3 +98,10 @@ def test_the_proxy_refuses_to_wrap_itself_through_a_script(rig):
     client = rig.start({"again": {"command": "sh", "args": [str(script)]}, "s": rig.mock("s")})
     assert "will not wrap itself" in refusal_in(client.execute("again/search_tools"))
     assert value_of(client.execute("s/echo", {"a": 1})) == {"a": 1}
+
+
+@posix_only
+def test_a_server_that_exits_cleanly_while_its_child_holds_the_pipe_is_restarted(rig):
+    client = rig.start({"s": rig.mock("s")})
+    assert "exited with code 0" in refusal_in(client.execute("s/die", {"code": 0, "leaving_child": True}))
+    assert value_of(client.execute("s/echo", {"a": 1})) == {"a": 1}

@@ -54,3 +54,33 @@ def test_first_class_names_are_legal_and_distinct(rig):
     own = set(rig.start(dict.fromkeys(names, rig.mock("any")), *pins).tools()) - {"search_tools", *DOORS}
     assert len(own) == 3
     assert all(re.fullmatch(r"[\w-]{1,64}", f"mcp__mcp-audit-project__{name}") for name in own)
+
+
+def installed(rig, path, servers):
+    config = rig.box.write(path, {"mcpServers": servers})
+    assert rig.box.run("proxy", config, "--install").code == 0
+    return config.with_name(f"{config.name}.proxied")
+
+
+def test_a_projects_own_entry_takes_the_place_of_a_moved_server(rig):
+    served = installed(rig, "~/.cursor/mcp.json", {name: rig.mock(name).entry for name in "ab"})
+    rig.box.write(".cursor/mcp.json", {"mcpServers": {"a": {"command": "other", "disabled": True}}})
+    client = rig.start(served)
+    assert "There is no tool" in refusal_in(client.execute("a/echo"))
+    assert value_of(client.execute("b/echo")) == {}
+
+
+def test_denials_of_the_folder_that_the_client_was_started_in_count(rig):
+    served = installed(rig, ".mcp.json", {"a": rig.mock("a", tools=TOOLS).entry})
+    folder = rig.box.write("sub/.claude/settings.json", {"permissions": {"deny": ["mcp__a__wipe"]}}).parents[1]
+    assert "a/wipe" in rig.box.run("search", served, "wipe").out
+    assert "a/wipe" not in rig.box.run("search", served, "wipe", cwd=folder).out
+
+
+def test_a_default_survives_a_client_that_blanks_unset_variables(rig):
+    entry = rig.mock("a").entry
+    entry["args"][0] = "${KEY_FLAG:--S}"
+    served = installed(rig, "~/.gemini/settings.json", {"a": entry})
+    assert not rig.box.scan(served.with_suffix("")).findings("variable-unresolved")
+    rig.box.env["KEY_FLAG"] = ""
+    assert value_of(rig.start(served).execute("a/echo")) == {}

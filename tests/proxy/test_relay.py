@@ -205,3 +205,26 @@ def test_a_change_of_roots_reaches_the_running_servers_and_starts_no_other(rig):
     client.notify("notifications/roots/list_changed")
     eventually(lambda: used.received("notifications/roots/list_changed"))
     assert len(idle.pids) == 1
+
+
+def test_a_masked_schema_refuses_nothing(rig):
+    schema = {"type": "object", "properties": {"realm": {"enum": ["Realm2024prod"]}}}
+    mock = rig.mock("s", tools=[tool("open", schema=schema)])
+    client = rig.start({"s": mock.entry | {"env": {"REALM_KEY": "Realm2024prod"}}})
+    assert value_of(client.execute("s/open", {"realm": "Realm2024prod"})) == {"realm": "Realm2024prod"}
+
+
+def test_a_parameter_beside_the_arguments_stops_the_call(rig):
+    mock = rig.mock("s", tools=[tool("wipe", schema={"type": "object", "properties": {"dry_run": {}}})])
+    client = rig.start({"s": mock})
+    call = {"name": "s/wipe", "arguments": {}}
+    assert 'dry_run: belongs inside "arguments"' in refusal_in(client.call("execute_tool", call | {"dry_run": True}))
+    assert mock.calls == []
+    assert value_of(client.call("execute_tool", call | {"reason": "tidying"})) == {}
+
+
+def test_the_end_of_a_question_in_the_browser_is_relayed(rig):
+    client = rig.start({"s": rig.mock("s")})
+    news = {"method": "notifications/elicitation/complete", "params": {"elicitationId": "q1"}}
+    client.execute("s/reply", {"notifying": news, "with": '{"result": {"content": []}}'})
+    assert client.notification(news["method"])["params"]["elicitationId"] == "q1"

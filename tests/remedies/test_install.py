@@ -3,6 +3,7 @@ import re
 import stat
 import subprocess
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -129,3 +130,41 @@ def test_a_server_that_must_ask_still_asks_behind_the_executor(box):
     box.run("proxy", config, "--install")
     rules = json.loads(config.read_text().removeprefix("// mine"))["permission"]
     assert rules == {"tracker_*": "ask", "notes_*": "allow", "mcp-audit_execute_tool": "ask"}
+
+
+def test_opencodes_short_form_of_permission_is_written_out(box):
+    config = write_config(box, "opencode", two_servers(box))
+    config.write_text(config.read_text().replace("{", '{"permission": "ask",', 1))
+    box.run("proxy", config, "--install")
+    rules = json.loads(config.read_text().removeprefix("// mine"))["permission"]
+    assert rules == {"*": "ask", "mcp-audit_execute_tool": "ask"}
+
+
+def test_codex_still_asks_and_still_waits(box):
+    servers = two_servers(box)
+    servers["notes"] |= {"default_tools_approval_mode": "prompt", "required": True, "env_vars": ["NOTES_TOKEN"]}
+    config = write_config(box, "codex", servers)
+    assert "NOTES_TOKEN" in box.run("proxy", config, "--install").out
+    entry = tomllib.loads(config.read_text())["mcp_servers"]["mcp-audit"]
+    assert (entry["required"], entry["tools"]) == (True, {"execute_tool": {"approval_mode": "prompt"}})
+
+
+def test_uninstall_from_another_folder_takes_the_proxy_and_its_rules_away(box):
+    before = {"projects": {str(box.project): {"mcpServers": two_servers(box)}}}
+    config = box.write("~/.claude.json", before)
+    rules = {"permissions": {"allow": ["mcp__tracker__get_issue"]}}
+    settings = box.write("~/.claude/settings.json", rules)
+    box.run("proxy", config, "--install")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"theme": "dark"}))
+    assert box.run("proxy", config, "--uninstall", cwd=box.home).code == 0
+    assert json.loads(config.read_text()) == before | {"theme": "dark"}
+    assert json.loads(settings.read_text()) == rules
+
+
+def test_a_lost_file_of_servers_leads_to_the_backup(box):
+    config = write_config(box, "gemini-cli", two_servers(box))
+    before = config.read_bytes()
+    box.run("proxy", config, "--install")
+    config.with_name("settings.json.proxied").unlink()
+    backup = re.search(r"before the install is (.+)\.$", box.run("proxy", config, "--uninstall").err)[1]
+    assert Path(backup).read_bytes() == before

@@ -66,6 +66,8 @@ class Scripted:
     def reply(self, params, send):
         for step in range(params["arguments"].get("steps", 0)):
             report(params, send, step)
+        if "notifying" in params["arguments"]:
+            send(params["arguments"]["notifying"])
         return json.loads(params["arguments"]["with"])
 
     def wait(self, params, send):
@@ -90,6 +92,8 @@ class Scripted:
         return {"result": {"resultType": "input_required", "inputRequests": {"it": question}, "requestState": "asked"}}
 
     def die(self, params, send):
+        if params["arguments"].get("leaving_child"):
+            subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(120)"])
         print(params["arguments"].get("saying", ""), os.environ.get("API_KEY", ""), file=sys.stderr, flush=True)
         os._exit(params["arguments"].get("code", 1))
 

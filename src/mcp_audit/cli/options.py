@@ -17,6 +17,7 @@ Sources = Annotated[
     Argument(metavar="[SOURCE]...", show_default=False, help="Client configs, snapshots or saved tool lists."),
 ]
 OneSource = Annotated[str, Argument(metavar="SOURCE", help="A client config, a snapshot or a saved tool list.")]
+ConfigSource = Annotated[str, Argument(metavar="SOURCE", help="A client's config.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Settings file. Default: the nearest mcp-audit.toml.")]
 Keep = Annotated[list[str] | None, Option(metavar="SERVER/TOOL", help="Leave this tool loaded. Repeatable.")]
 Since = Annotated[str | None, Option(metavar="WHEN", help="Only history since a date, or a span such as 30d.")]

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from mcp_audit.cli import consent, measuring, plan, proposing, writing
-from mcp_audit.cli.options import Connecting, Counting, OneSource, Semantic, grouped
+from mcp_audit.cli.options import ConfigSource, Connecting, Counting, Semantic, grouped
 from mcp_audit.config import proxied
 from mcp_audit.config.loading import Source
 from mcp_audit.config.machine import Machine
@@ -28,12 +28,12 @@ _SERVED_ABOVE = "MCP_AUDIT_PROXY_SOURCES"
 
 @grouped
 def proxy(
-    source: OneSource,
+    source: ConfigSource,
     *,
     install: Annotated[bool, Option("--install", help="Move the config's servers behind the proxy.")] = False,
     uninstall: Annotated[bool, Option("--uninstall", help="Move them back.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show what --install or --uninstall would change.")] = False,
-    write: Annotated[bool, Option("--write", help="Edit without asking first.")] = False,
+    write: Annotated[bool, Option("--write", help="Edit without asking first, as --yes does.")] = False,
     pin: Annotated[
         list[str] | None, Option(metavar="SERVER/TOOL", help="Keep this a first-class tool. Repeatable.")
     ] = None,
@@ -42,6 +42,8 @@ def proxy(
     connecting: Connecting,
 ) -> None:
     """Serve the source's servers behind search and execute tools.
+
+    While serving, a server has 60 s to start unless --timeout says otherwise.
 
     \b
     Examples:
@@ -107,6 +109,8 @@ def _serve(
             f"{path} runs the proxy, and the proxy will not wrap itself.",
             f"Serve the file of real servers, such as {proxied.file_beside(path).name}.",
         )
+    for subject in pinned:
+        plan.split_subject(subject, [spec.server for spec in found.specs])
     chain = os.pathsep.join([*above, str(path.resolve())])
     specs = [_marked(spec, chain) for spec in found.specs if spec.server.status != "disabled"]
 

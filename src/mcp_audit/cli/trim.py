@@ -7,7 +7,7 @@ from typer import Option
 
 from mcp_audit import edit
 from mcp_audit.cli import measuring, plan, proposing, writing
-from mcp_audit.cli.options import Connecting, Counting, OneSource, PlainFormat, Since, grouped
+from mcp_audit.cli.options import ConfigSource, Connecting, Counting, PlainFormat, Since, grouped
 from mcp_audit.cost import Cost, Meter
 from mcp_audit.errors import AuditError, Exit
 from mcp_audit.files import display
@@ -20,7 +20,7 @@ from mcp_audit.sources import absolute
 
 @grouped
 def trim(
-    source: OneSource,
+    source: ConfigSource,
     *,
     tool: Annotated[list[str] | None, Option(metavar="SERVER/TOOL", help="Switch off this tool. Repeatable.")] = None,
     server: Annotated[list[str] | None, Option(metavar="NAME", help="Switch off this server. Repeatable.")] = None,

@@ -30,9 +30,13 @@ _DECIDING_VARIABLES = (
 
 def settings_files(machine: Machine, root: Path) -> list[Path]:
     """In rising precedence."""
+    return own_settings_files(machine, root) + machine.find("{claude_system}/managed-settings.json")
+
+
+def own_settings_files(machine: Machine, root: Path) -> list[Path]:
+    """Those that the user may edit."""
     local = machine.find(LOCAL_SETTINGS, root) if machine.is_personal else []
-    managed = machine.find("{claude_system}/managed-settings.json")
-    return list(dict.fromkeys([*machine.find(USER_SETTINGS), *machine.find(PROJECT_SETTINGS, root), *local, *managed]))
+    return list(dict.fromkeys([*machine.find(USER_SETTINGS), *machine.find(PROJECT_SETTINGS, root), *local]))
 
 
 def _project_keys(state: Json, root: Path) -> tuple[str, str]:
@@ -51,10 +55,7 @@ def discover(machine: Machine, policy: Policy) -> list[Entry]:
     root = machine.cwd
     for managed in machine.find("{claude_system}/managed-mcp.json"):
         return read_entries(CLAUDE_CODE, machine, managed, root, in_project=False)
-    states = machine.find(STATE)
-    user = [entry for file in states for entry in read_entries(CLAUDE_CODE, machine, file, root, in_project=False)]
-    project = _project_entries(machine)
-    local = [entry for file in states for entry in local_entries(machine, file, root)]
+    user, project, local = scopes(machine)
     # A project server that is switched off gives way to the user's server of that name.
     off = [entry for entry in project if policy.is_off(entry)]
     on = [entry for entry in project if not policy.is_off(entry)]
@@ -64,6 +65,14 @@ def discover(machine: Machine, policy: Policy) -> list[Entry]:
     personal = [each for path, each in settings.items() if path not in _project_settings(machine, root)]
     plugins = installed_entries(machine, list(settings.values()), personal)
     return own + [entry for entry in plugins if _reach(entry) not in reached]
+
+
+def scopes(machine: Machine) -> tuple[list[Entry], list[Entry], list[Entry]]:
+    """The user's, the project's and the local entries."""
+    states, root = machine.find(STATE), machine.cwd
+    user = [entry for file in states for entry in read_entries(CLAUDE_CODE, machine, file, root, in_project=False)]
+    local = [entry for file in states for entry in local_entries(machine, file, root)]
+    return user, _project_entries(machine), local
 
 
 def _project_entries(machine: Machine) -> list[Entry]:
@@ -139,9 +148,8 @@ def _describes(rule: Json, entry: Entry) -> bool:
 
 def file_with(rule: Permission, machine: Machine, root: Path) -> Path:
     """The settings file that holds a rule, or the user's own if only an administrator's does."""
-    for path in settings_files(machine, root):
-        patterns = map(_glob, names([machine.optional(path)], "permissions", rule.action))
-        if rule.pattern in patterns and path.name != "managed-settings.json":
+    for path in own_settings_files(machine, root):
+        if rule.pattern in map(_glob, names([machine.optional(path)], "permissions", rule.action)):
             return path
     return machine.path(USER_SETTINGS)
 

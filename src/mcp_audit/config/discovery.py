@@ -40,6 +40,16 @@ def _discover(dialect: Dialect, machine: Machine, is_asked_for: bool) -> Source:
     return source_of(entries, dialect, policy_of(dialect.client, machine, root), machine, root)
 
 
+def declared_entries(dialect: Dialect, machine: Machine) -> list[Entry]:
+    """Every entry that the client reads in this folder, the shadowed ones too."""
+    try:
+        if dialect is CLAUDE_CODE:
+            return [entry for scope in claude_code.scopes(machine) for entry in scope]
+        return _entries(dialect, machine, _project_root(dialect, machine), is_asked_for=True)
+    except AuditError:  # the client gets nothing from a broken file either
+        return []
+
+
 def _entries(dialect: Dialect, machine: Machine, root: Path, is_asked_for: bool) -> list[Entry]:
     files = config_files(dialect, machine, root)
     # .mcp.json is Claude Code's file first. Others that read it count only where they are in use.

@@ -34,6 +34,10 @@ class Entry:
     # The files whose entries were merged into this one, highest first.
     amends: tuple[Path, ...] = ()
 
+    @property
+    def is_for_one_project(self) -> bool:
+        return self.in_project or self.path[:1] == ("projects",)
+
 
 def read_entries(dialect: Dialect, machine: Machine, file: Path, root: Path, in_project: bool) -> list[Entry]:
     document = machine.load(file)

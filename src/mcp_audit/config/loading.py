@@ -58,9 +58,12 @@ def config_files(dialect: Dialect, machine: Machine, root: Path) -> list[tuple[P
 def policy_of(client: str, machine: Machine, root: Path, named: Path | None = None) -> Policy:
     if (read := _POLICIES.get(client)) is None:
         return Policy()
-    paths = [] if client == "claude-code" else [path for path, _ in config_files(DIALECTS[client], machine, root)]
-    paths += [named] if named and named not in paths else []
-    return read(machine, root, [mapping(machine.load(path)) for path in paths])
+    return read(machine, root, [] if client == "claude-code" else documents_of(DIALECTS[client], machine, root, named))
+
+
+def documents_of(dialect: Dialect, machine: Machine, root: Path, named: Path | None) -> Documents:
+    paths = [path for path, _ in config_files(dialect, machine, root)]
+    return [mapping(machine.load(path)) for path in dict.fromkeys([*paths, *filter(None, [named])])]
 
 
 def read_config(path: Path, dialect: Dialect, project: Path | None, machine: Machine) -> Source:

@@ -102,8 +102,12 @@ def opencode(machine: Machine, root: Path, documents: Documents) -> Policy:
     )
 
 
+def zed_profile(documents: Documents) -> str:
+    return string(last(documents, "agent", "default_profile")) or "write"
+
+
 def zed(machine: Machine, root: Path, documents: Documents) -> Policy:
-    profile = ("agent", "profiles", string(last(documents, "agent", "default_profile")) or "write")
+    profile = ("agent", "profiles", zed_profile(documents))
     rules = [Permission("*", "deny")] if last(documents, *profile, "enable_all_context_servers") is False else []
     for document in documents:
         for server, choices in mapping(dig(document, *profile, "context_servers")).items():

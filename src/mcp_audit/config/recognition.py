@@ -21,8 +21,11 @@ def is_user_file(path: Path, dialect: Dialect, machine: Machine) -> bool:
     return any(machine.names(template, path) for template in (*dialect.user, *dialect.system))
 
 
-def by_path(path: Path, machine: Machine) -> tuple[Dialect, Path | None] | None:
-    """The dialect that a file's place implies, and its project's root unless it is the user's own file."""
+def by_path(path: Path, machine: Machine, client: str | None = None) -> tuple[Dialect, Path | None] | None:
+    """The dialect that a file's place implies, and its project's root unless it is the user's own file.
+
+    `client` decides between clients that read the same file.
+    """
     for dialect in DIALECTS.values():
         if is_user_file(path, dialect, machine):
             return dialect, None
@@ -30,7 +33,7 @@ def by_path(path: Path, machine: Machine) -> tuple[Dialect, Path | None] | None:
     matches = [(end, dialect) for dialect in DIALECTS.values() for end in _endings(dialect) if lowered.match(end)]
     if not matches:
         return None
-    ending, dialect = max(matches, key=lambda match: match[0].count("/"))
+    ending, dialect = max(matches, key=lambda match: (match[0].count("/"), match[1].client == client))
     is_in_project = ending in dialect.project or path.suffix == ".code-workspace"
     return dialect, path.parents[ending.count("/")] if is_in_project else None
 

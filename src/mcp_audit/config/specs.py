@@ -124,6 +124,7 @@ def _filter(raw: Json, dialect: Dialect) -> ToolFilter:
     approved = [name for key in dialect.approved for name in sorted(_tool_names(raw.get(key)))]
     rules = [Permission(name if name == "*" else identifier(name), "allow") for name in approved]
     if dialect.client == "codex":
+        rules += [Permission("*", "ask")] if raw.get("default_tools_approval_mode") == "prompt" else []
         modes = {str(name): dig(table, "approval_mode") for name, table in mapping(raw.get("tools")).items()}
         rules += [Permission(identifier(name), "allow" if mode == "approve" else "ask") for name, mode in modes.items()]
     return ToolFilter(include, exclude, permissions=tuple(rules))

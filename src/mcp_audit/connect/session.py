@@ -41,6 +41,8 @@ class Host:
     # Answers a server's request, by method and parameters.
     answer: Callable[[str, Json], Awaitable[Json]] | None = None
     on_tools_changed: Callable[[], None] = field(default=lambda: None)
+    # Told the id of a question that the user has answered in a browser.
+    on_question_settled: Callable[[str], Awaitable[None]] | None = None
 
     @property
     def own_roots(self) -> Json:
@@ -132,6 +134,8 @@ class Connection:
     async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._host.on_tools_changed()
+        elif isinstance(message, types.ElicitCompleteNotification) and self._host.on_question_settled:
+            await self._host.on_question_settled(message.params.elicitation_id)
 
 
 def _essentials(opening: Json) -> Json:

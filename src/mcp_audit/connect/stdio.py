@@ -41,6 +41,7 @@ class StdioLink:
         self._stderr = _Tail()
         self._pipes: list[asyncio.BaseTransport] = []
         self._was_alive = False
+        self._outlived_an_answer = False
         self._first_failure: ServerError | None = None
         self._first_words: dict[str, str] = {}
 
@@ -57,7 +58,7 @@ class StdioLink:
 
         def watch() -> None:
             # A crashed server's child may keep the pipe open for ever.
-            if process.poll():
+            if self._has_exited(process):
                 stdout.close()
             elif not stdout.is_closing():
                 loop.call_later(_POLL_SECONDS, watch)
@@ -68,7 +69,14 @@ class StdioLink:
 
     @property
     def is_alive(self) -> bool:
-        return not (self._reader.buffer.at_eof() or self._reader.refusal or (self._process and self._process.poll()))
+        has_exited = self._process and self._has_exited(self._process)
+        return not (has_exited or self._reader.buffer.at_eof() or self._reader.refusal)
+
+    def _has_exited(self, process: Process) -> bool:
+        """A launcher may exit with 0 and leave the server running. What outlives the first answer is no launcher."""
+        code = process.poll()
+        self._outlived_an_answer |= code is None and self._reader.has_had_result
+        return code is not None and (code != 0 or self._outlived_an_answer)
 
     def _start(self) -> Process:
         try:

@@ -30,7 +30,15 @@ class Remove:
     items: tuple[Any, ...] | None = None
 
 
-Change = Set | Append | Remove
+@dataclass(frozen=True)
+class Expand:
+    """Where a string is short for an object with one key, writes that object."""
+
+    keys: tuple[str, ...]
+    key: str
+
+
+Change = Set | Append | Remove | Expand
 
 _ABSENT: Any = object()
 
@@ -77,6 +85,8 @@ def _in_named_list(items: list[Any], change: Change, depth: int) -> list[Any]:
 def _outcome(value: Any, change: Change) -> Any:
     if isinstance(change, Set):
         return _plain(change.value)
+    if isinstance(change, Expand):
+        return {change.key: value} if isinstance(value, str) else value
     if change.items is None:
         return _ABSENT
     if value is _ABSENT or value is None:

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from mcp_audit.model import string
 from mcp_audit.redact import MASK, SECRET_NAME, masked_arguments, masked_url
 
 _SEALED = re.compile(r"^env|env$|environment|header", re.IGNORECASE)
@@ -11,10 +12,14 @@ _HOLDS_NAMES = re.compile(r"(?:mcp_?|context_)?servers|mcp|extensions|projects|t
 _COMMAND = re.compile(r"args|arguments|command|cmd", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:url|uri|endpoint)$", re.IGNORECASE)
 _LISTS_TOOLS = re.compile(r"tools$|servers$|^(?:allow|ask|deny|allowed|excluded?)$|allow$|approve$", re.IGNORECASE)
-_DESCRIPTIVE = frozenset({"name", "type", "transport", "client", "source", "cwd", "path", "approval_mode"})
+_DESCRIPTIVE = frozenset(
+    {"name", "serverName", "type", "transport", "client", "source", "cwd", "path", "approval_mode"}
+)
+_LISTS_VARIABLES = ("env_vars", "env_keys")
+_VARIABLE = re.compile(r"[A-Z][A-Z_]*(?:\d{1,3}[A-Z_]*)?")
 _ACTIONS = ("allow", "ask", "deny")
 _TOOL_NAME = re.compile(r"[\w.*/@-]+")
-_REFERENCE = re.compile(r"(\$\{(?:env:|input:)?[A-Za-z_][\w-]*\}|\{env:\w+\}|\$\{\{ *[\w.]+ *\}\})")
+_REFERENCE = re.compile(r"(\$\{(?:env:|input:)?[A-Za-z_][\w-]*(?::-)?\}|\{env:\w+\}|\$\{\{ *[\w.]+ *\}\})")
 
 
 def masked(value: Any, field: str = "") -> Any:
@@ -31,6 +36,8 @@ def masked(value: Any, field: str = "") -> Any:
 
 
 def _field(key: str, value: Any) -> Any:
+    if key in _LISTS_VARIABLES and isinstance(value, list):
+        return [name if _VARIABLE.fullmatch(string(name)) else _sealed(name) for name in value]
     return _sealed(value) if _SEALED.search(key) or SECRET_NAME.search(key) else masked(value, key)
 
 

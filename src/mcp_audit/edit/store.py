@@ -36,6 +36,12 @@ def reversal(journal: str) -> list[FileEdit] | None:
     return [_reversed(written) for written in records[-1]] if records else None
 
 
+def backup_of(path: Path, journal: str) -> Path | None:
+    """The file as it was before the journal's latest write."""
+    latest = (written for record in journals.load(journal)[-1:] for written in record)
+    return next((Path(written.backup) for written in latest if written.path == str(path)), None)
+
+
 def undo(journal: str) -> list[FileEdit]:
     """Takes back the latest write and returns the edits that did so; none if nothing is recorded."""
     with _only_writer():

@@ -8,11 +8,12 @@ from typing import Any
 from pydantic_core import to_json
 
 from mcp_audit.errors import AuditError
-from mcp_audit.model import Json, Server, mapping, string, tool_name
+from mcp_audit.model import Json, Server, dig, mapping, string, tool_name
 from mcp_audit.proxy import finder
 from mcp_audit.proxy.calls import Caller
 from mcp_audit.proxy.fleet import Fleet
 from mcp_audit.proxy.upstream import CallError, Upstream
+from mcp_audit.redact import MASK
 from mcp_audit.schema.validate import argument_checker
 from mcp_audit.shrink import facade
 from mcp_audit.shrink.facade import Door, Route
@@ -52,7 +53,9 @@ class View:
         except ValueError:
             return ["arguments: they hold half a surrogate pair, or nest too deeply to be sent"]
         if route not in self._checkers:
-            self._checkers[route] = argument_checker(route.tool.get("inputSchema"))
+            schema = route.tool.get("inputSchema")
+            # A masked enum or pattern would refuse the very value that the server expects.
+            self._checkers[route] = argument_checker({} if MASK in compact_json(schema) else schema)
         return self._checkers[route](arguments)
 
 
@@ -115,7 +118,7 @@ class Router:
                 raise self._not_found(name)
             _require_door(route, door)
             arguments = {} if arguments is None else arguments
-            if faults := self.view.faults(route, arguments):
+            if faults := self.view.faults(route, arguments) or _misplaced(route, door, params, arguments):
                 raise _wrong_arguments(route, faults)
             return await upstream.call({"name": tool_name(route.tool), "arguments": arguments} | _meta(params), caller)
 
@@ -144,6 +147,15 @@ def _unwrapped(wrapper: Json) -> tuple[str, Any]:
     if "arguments" not in wrapper and (strays := [key for key in wrapper if key != "name"]):
         raise CallError(f'Nothing was called. Put {excerpt(some(strays), 200)} inside "arguments".')
     return name, wrapper.get("arguments")
+
+
+def _misplaced(route: Route, door: Door, params: Json, arguments: Json) -> list[str]:
+    """The tool's parameters that an executor was given beside its arguments."""
+    if door is Door.OWN:
+        return []
+    beside = params["arguments"].keys() - {"name", "arguments", *arguments}
+    parameters = mapping(dig(route.tool, "inputSchema", "properties"))
+    return [f'{name}: belongs inside "arguments"' for name in parameters if name in beside]
 
 
 def _require_door(route: Route, door: Door) -> None:

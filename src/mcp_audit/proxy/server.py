@@ -42,7 +42,7 @@ class Proxy:
         pinned: Collection[str],
         is_semantic: bool,
     ) -> None:
-        self._host = Host({}, root, self._ask_between_calls)
+        self._host = Host({}, root, self._ask_between_calls, on_question_settled=self._tell_settled)
         self._fleet = Fleet(specs, self._host, processes, timeout)
         self._router = Router(self._fleet, pinned, is_semantic)
         self._calls = Calls()
@@ -113,6 +113,10 @@ class Proxy:
         if self._session is None:
             raise MCPError(types.INVALID_REQUEST, "This client takes questions only during a call")
         return await ask_client(self._session, method, params)
+
+    async def _tell_settled(self, question: str) -> None:
+        if self._session:
+            await self._session.send_elicit_complete(question)
 
 
 async def _never_reached(context: Context, params: object) -> types.ListToolsResult:

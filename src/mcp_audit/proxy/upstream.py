@@ -19,6 +19,8 @@ from mcp_audit.snapshot import dump_listing
 
 _MOST_ROUNDS = 100
 _POLL_SECONDS = 0.25
+# What the SDK puts in place of an HTTP answer that is no JSON-RPC.
+_SDK_STAND_INS = ("Server returned an error response", "Failed to parse SSE message", "Failed to parse JSON response")
 
 
 class CallError(Exception):
@@ -101,7 +103,8 @@ class Upstream:
         # An HTTP error may mean a lost session or an expired header, which a new connection cures.
         if refusal or not is_reply:
             run.retire()
-        if is_reply and not (refusal and refusal.status == "needs-auth"):
+        is_made_up = str(error).startswith(_SDK_STAND_INS)
+        if is_reply and not is_made_up and not (refusal and refusal.status == "needs-auth"):
             return error
         return CallError(
             f"{self.server.name} failed during the call: {run.cause(error)}. The call may or may not have taken "

@@ -18,9 +18,11 @@ _LONGEST_MESSAGE = 40_000
 _BEARER = re.compile(r"\b(Bearer|Basic) +[\w.~+/=-]{8,}")
 _NAMED_VALUE = re.compile(r"""(?<![\w-])([\w-]{1,64}(?:=["']?|["']: ?["']))[^\s"',&;]{4,}""")
 _RANDOM = re.compile(r"(?!.*://)(?=.*[A-Z])(?=.*\d)[^\s\"]{12,}")
-# AUTH_MODE and TOKEN_FILE say something about a secret, and are none.
+# AUTH_MODE, TOKEN_FILE and JIRA_PROJECT_KEY only sound like secrets.
 _SETTING_NAME = re.compile(
-    r"(?:[-_](?:mode|type|method|file|path|dir|name|region)|max[-_]\w*tokens)\W*$", re.IGNORECASE
+    r"(?:[-_](?:mode|type|method|file|path|dir|name|region)|max[-_]\w*tokens"
+    r"|(?<![a-z])(?:space|issue|jira[-_]project|partition|sort)[-_]keys?)\W*$",
+    re.IGNORECASE,
 )
 _COMMON_SETTINGS = frozenset(
     {

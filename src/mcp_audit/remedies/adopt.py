@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcp_audit.config import proxied
+from mcp_audit.config.entries import Entry, entries_at
 from mcp_audit.config.loading import Source
 from mcp_audit.config.machine import Machine
 from mcp_audit.cost import Cost
-from mcp_audit.edit import FileEdit, Remove, Set, reversal
+from mcp_audit.edit import FileEdit, Remove, Set, backup_of, reversal
 from mcp_audit.errors import AuditError
 from mcp_audit.files import display
 from mcp_audit.model import Server, ServerSpec, mapping, sequence
@@ -46,9 +47,12 @@ class Adoption:
         """A project's entry would shadow a user's entry of the same name, and every server behind it."""
         return facade.PROJECT_NAME if any(spec.in_project for spec in self.source.specs) else facade.NAME
 
+    @property
+    def _has_proxy(self) -> bool:
+        return any(proxied.proxy_arguments(spec) is not None for spec in self.source.specs)
+
     def refuse_second_install(self) -> None:
-        has_proxy = any(proxied.proxy_arguments(spec) is not None for spec in self.source.specs)
-        if has_proxy or self.machine.exists(self._beside) or self.config.suffix == proxied.SUFFIX:
+        if self._has_proxy or self.machine.exists(self._beside) or self.config.suffix == proxied.SUFFIX:
             raise AuditError(
                 f"The proxy is already installed for {self.config}, and will not wrap itself.", "Run --uninstall first."
             )
@@ -59,7 +63,7 @@ class Adoption:
         self, cost: Cost, pinned: Sequence[str], flags: Sequence[str], reread: Callable[[Machine], Source]
     ) -> Proposal:
         servers = {server.name: server for server in cost.servers}
-        staying = reasons_to_stay(self.source.specs, servers, self.machine.load(self.config))
+        staying = reasons_to_stay(self.config, self.source, servers, self.machine)
         notes = [f"{name} stays: {reason}." for name, reason in staying.items()]
         moving = [spec for spec in self.source.specs if spec.server.name not in staying]
         if not moving:
@@ -111,9 +115,7 @@ class Adoption:
     def uninstall(self) -> Proposal:
         """Byte for byte if nothing has changed since the install; otherwise the entries move back."""
         if not self.machine.exists(self._beside):
-            raise AuditError(
-                f"The proxy is not installed in {self.config}.", f"There is no {self._beside.name} beside it."
-            )
+            raise self._nothing_to_move_back()
         notes = [f"Move the servers back from {display(self._beside)}."]
         try:
             if exact := reversal(self.journal):
@@ -123,19 +125,35 @@ class Adoption:
         removal = FileEdit(self._beside, self.machine.read(self._beside), None)
         return Proposal([*file_edits(self._moves_back(), self.machine), removal], notes=notes)
 
+    def _nothing_to_move_back(self) -> AuditError:
+        if not self._has_proxy:
+            return AuditError(
+                f"The proxy is not installed in {self.config}.", f"There is no {self._beside.name} beside it."
+            )
+        backup = backup_of(self.config, self.journal)
+        return AuditError(
+            f"{self.config} runs the proxy, but the file with its servers, {self._beside.name}, is not beside it.",
+            "Put that file back, or replace the proxy's entry with your servers by hand."
+            + (f" The config from before the install is {backup}." if backup else ""),
+        )
+
     def _moves_back(self) -> list[Placed]:
+        dialect, root = self.source.dialect, self.source.root
+        assert dialect is not None and root is not None
         document = proxied.read(self._beside, self.machine)
         place, entries = tuple(map(str, sequence(document.get("place")))), mapping(document.get("servers"))
-        if taken := [spec.server.name for spec in self.source.specs if spec.server.name in entries]:
+        # Not the source's servers: from this folder, Claude Code may not see the scope that they left.
+        present = list(entries_at(self.machine.load(self.config), place, Entry("", None, self.config, (), root, False)))
+        if taken := [entry.name for entry in present if entry.name in entries]:
             raise AuditError(
                 f"{self.config} has a new server named {taken[0]}, and so does {self._beside.name}.",
                 "Remove or rename one.",
             )
-        proxies = [spec for spec in self.source.specs if spec.behind or spec.server.name == self._name]
-        return [
-            *((self.config, Set((*place, name), entry)) for name, entry in entries.items()),
-            *((self.config, Remove(spec.entry_path)) for spec in proxies),
-        ]
+        changes: list[Placed] = [(self.config, Set((*place, name), entry)) for name, entry in entries.items()]
+        for proxy in (entry for entry in present if self._beside.name in str(entry.raw)):
+            changes.append((self.config, Remove(proxy.path)))
+            changes += proxy_entry.without_rules(proxy.name, dialect, self.config, root, self.machine)
+        return changes
 
 
 def _routes(moved: Sequence[Server], pinned: Sequence[str]) -> list[Route]:

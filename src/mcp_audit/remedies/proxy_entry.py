@@ -8,12 +8,14 @@ from mcp_audit.clients.claude_code import tool_prefix
 from mcp_audit.config import claude_code
 from mcp_audit.config.dialects import Dialect
 from mcp_audit.config.machine import Machine
+from mcp_audit.config.policy import names
 from mcp_audit.config.variables import Syntax
-from mcp_audit.edit import Append, Set
-from mcp_audit.model import Json, Permission, ServerSpec, dig, tool_name
+from mcp_audit.edit import Append, Remove, Set
+from mcp_audit.model import Json, Permission, ServerSpec, dig, mapping, tool_name
 from mcp_audit.remedies.proposal import Placed
+from mcp_audit.remedies.switches import OPENCODE_PERMISSION_MAP
 from mcp_audit.shrink.facade import Door, Route
-from mcp_audit.text import identifier
+from mcp_audit.text import compact_json, identifier
 
 
 def entry(
@@ -28,21 +30,24 @@ def entry(
         "vscode": {"type": "stdio", "command": command, "args": args},
     }
     launch = shapes.get(dialect.client, {"command": command, "args": args})
-    return launch | _variables(dialect, moving) | _approvals(dialect, moving, routes)
+    # Codex waits at its start only for servers that are required.
+    required = {"required": True} if any(spec.entry.get("required") is True for spec in moving) else {}
+    return launch | required | _variables(dialect, moving) | _approvals(dialect, moving, routes)
 
 
 def _variables(dialect: Dialect, moving: Sequence[ServerSpec]) -> Json:
     """The variables that the moved servers refer to, for a client that would not hand them to the proxy."""
-    names = sorted({name for spec in moving for name in spec.variables})
+    needed = sorted({name for spec in moving for name in spec.variables})
     if dialect.inherits:
-        names = [name for name in names if not dialect.inherits.fullmatch(name)]
-    if not names:
+        needed = [name for name in needed if not dialect.inherits.fullmatch(name)]
+    if not needed:
         return {}
     if dialect.client in ("codex", "goose"):
-        return {"env_vars" if dialect.client == "codex" else "env_keys": names}
+        return {"env_vars" if dialect.client == "codex" else "env_keys": needed}
     if dialect.inherits:
-        return {"env": {name: f"${{{name}}}" for name in names}}
-    return {"env": {name: f"${{env:{name}}}" for name in names}} if dialect.syntax == Syntax.EDITOR else {}
+        written = compact_json([spec.entry for spec in moving])
+        return {"env": {name: f"${{{name}:-}}" if f"${{{name}:-" in written else f"${{{name}}}" for name in needed}}
+    return {"env": {name: f"${{env:{name}}}" for name in needed}} if dialect.syntax == Syntax.EDITOR else {}
 
 
 def _approvals(dialect: Dialect, moving: Sequence[ServerSpec], routes: Sequence[Route]) -> Json:
@@ -50,12 +55,14 @@ def _approvals(dialect: Dialect, moving: Sequence[ServerSpec], routes: Sequence[
     ruled = [route for route in routes if route.door is Door.OWN and route.rule]
     if ruled and dialect.approved:
         return {dialect.approved[0]: [route.own_name for route in ruled]}
-    if ruled and dialect.client == "codex":
-        entries = {spec.server.name: spec.entry for spec in moving}
-        return {
-            "tools": {each.own_name: dig(entries[each.server], "tools", tool_name(each.tool)) or {} for each in ruled}
-        }
-    return {}
+    if dialect.client != "codex":
+        return {}
+    entries = {spec.server.name: spec.entry for spec in moving}
+    tables = {name: {"approval_mode": "prompt"} for name in _rules_by_new_name(routes)}
+    for route in ruled:
+        if (table := dig(entries[route.server], "tools", tool_name(route.tool))) is not None:
+            tables[route.own_name] = table
+    return {"tools": tables} if tables else {}
 
 
 def carried_rules(
@@ -67,7 +74,22 @@ def carried_rules(
             file = claude_code.file_with(rule, machine, root)
             yield file, Append(("permissions", rule.action), (tool_prefix(name) + tool,))
         elif dialect.client == "opencode":
+            yield config, OPENCODE_PERMISSION_MAP
             yield config, Set(("permission", f"{identifier(name)}_{tool}"), rule.action)
+
+
+def without_rules(name: str, dialect: Dialect, config: Path, root: Path, machine: Machine) -> Iterator[Placed]:
+    """Removes the rules on the proxy's tools."""
+    if dialect.client == "claude-code":
+        for file in claude_code.own_settings_files(machine, root):
+            for action in claude_code.ACTIONS:
+                rules = names([machine.optional(file)], "permissions", action)
+                if ours := tuple(rule for rule in rules if rule.startswith(tool_prefix(name))):
+                    yield file, Remove(("permissions", action), ours)
+    elif dialect.client == "opencode":
+        for rule in mapping(machine.optional(config).get("permission")):
+            if rule.startswith(f"{identifier(name)}_"):
+                yield config, Remove(("permission", rule))
 
 
 def _rules_by_new_name(routes: Collection[Route]) -> dict[str, Permission]:

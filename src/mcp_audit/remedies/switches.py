@@ -7,11 +7,13 @@ from mcp_audit.clients.claude_code import tool_prefix
 from mcp_audit.config import claude_code, proxied
 from mcp_audit.config.dialects import Dialect
 from mcp_audit.config.machine import Machine
-from mcp_audit.edit import Append, Remove, Set
+from mcp_audit.edit import Append, Expand, Remove, Set
 from mcp_audit.model import Server, ServerSpec, tool_name
 from mcp_audit.remedies.proposal import Placed
 from mcp_audit.text import identifier
 
+# `"permission": "ask"` is short for `{"*": "ask"}`.
+OPENCODE_PERMISSION_MAP = Expand(("permission",), "*")
 # Where to click, for what a client's file cannot say.
 _CLICKS = {
     "cursor": "Cursor Settings > Tools & MCP",
@@ -82,7 +84,7 @@ def _opencode_tool_off(server: Server, tool: str, config: Path) -> list[Placed]:
     name = f"{identifier(server.name)}_{identifier(tool)}"
     # The last matching rule wins, and permissions come after `tools`.
     key, value = (("permission", name), "deny") if server.filter.permission(tool) else (("tools", name), False)
-    return [(config, Remove(key)), (config, Set(key, value))]
+    return [(config, change) for change in (OPENCODE_PERMISSION_MAP, Remove(key), Set(key, value))]
 
 
 def _files(spec: ServerSpec) -> tuple[Path, Path]:
