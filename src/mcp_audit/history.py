@@ -1,6 +1,6 @@
 """Joining a client's history with what its tools cost."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -20,25 +20,27 @@ ENOUGH_TIME = timedelta(days=7)
 
 
 def read_usage(source: Source, snapshot: Snapshot, model: Model, machine: Machine, since: datetime | None) -> Usage:
-    projects = {spec.server.name: source.root for spec in source.specs if spec.in_project and source.root}
+    projects = {spec.server.name: source.root for spec in source.specs if spec.is_for_one_project and source.root}
     clients = _whose_history(source)
     histories = [read_history(client, machine, _known(snapshot, client), projects, since) for client in clients]
     telling = [history for history in histories if history.saw_calls]
     tools: dict[tuple[str, str], ToolUsage] = {}
-    unused: set[tuple[str, str]] = set()
     for server in snapshot.servers:
-        evidence = _joined(history.by_server[server.name] for history in telling if server.name in history.by_server)
-        if evidence.conversations:
+        if any(each.by_server[server.name].conversations for each in telling if server.name in each.by_server):
             keys = [(server.name, tool_name(tool)) for tool in server.listing.tools]
             tools |= {key: _use(key, telling, model) for key in keys}
-            unused |= {key for key in keys if not tools[key].calls and _is_enough(evidence)}
-    overall = _joined(history.overall for history in histories)
+    unused = frozenset(
+        key
+        for key, use in tools.items()
+        if not use.calls and _is_enough(Evidence.joined(each.by_tool[key] for each in telling if key in each.by_tool))
+    )
+    overall = Evidence.joined(history.overall for history in histories)
     files, unreadable = (
         sum(each.files for each in histories),
         sum(each.unreadable_files for each in histories),
     )
-    note = _note(clients, overall, bool(telling), unreadable)
-    return Usage(tools, frozenset(unused), overall.conversations, overall.first, overall.last, files, unreadable, note)
+    note = _note(clients, overall, bool(telling), unreadable, since)
+    return Usage(tools, unused, overall.conversations, overall.first, overall.last, files, unreadable, note)
 
 
 def _whose_history(source: Source) -> list[str]:
@@ -52,12 +54,6 @@ def _whose_history(source: Source) -> list[str]:
 def _known(snapshot: Snapshot, client: str) -> list[KnownTool]:
     offers = Meter(replace(snapshot, client=client), Choices()).cost(snapshot.servers).offers
     return [KnownTool(tool.server, tool.name, tool.full_name) for offer in offers for tool in offer.tools]
-
-
-def _joined(parts: Iterable[Evidence]) -> Evidence:
-    parts = list(parts)
-    times = [time for part in parts for time in (part.first, part.last) if time]
-    return Evidence(sum(part.conversations for part in parts), min(times, default=None), max(times, default=None))
 
 
 def _is_enough(evidence: Evidence) -> bool:
@@ -77,12 +73,13 @@ def _use(key: tuple[str, str], histories: Sequence[History], model: Model) -> To
     )
 
 
-def _note(clients: Sequence[str], overall: Evidence, saw_calls: bool, unreadable: int) -> str:
+def _note(clients: Sequence[str], overall: Evidence, saw_calls: bool, unreadable: int, since: datetime | None) -> str:
     if not clients:
-        return f"Calls are unknown: mcp-audit reads the history of {', '.join(READERS)}. Try one with --client."
+        return f"Calls are unknown: mcp-audit reads the history of {', '.join(READERS)} only."
     damaged = f" {counted(unreadable, 'file')} could not be read." if unreadable else ""
     if not overall.conversations:
-        return f"Calls are unknown: no history was found.{damaged}"
+        period = f" since {since:%Y-%m-%d}" if since else ""
+        return f"Calls are unknown: no history was found{period}.{damaged}"
     dates = f", {overall.first:%Y-%m-%d} to {overall.last:%Y-%m-%d}" if overall.first and overall.last else ""
     seen = f"Evidence: {counted(overall.conversations, 'conversation')}{dates}.{damaged}"
     if not saw_calls:

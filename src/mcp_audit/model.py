@@ -223,3 +223,7 @@ class ServerSpec:
     entry: Json = field(default_factory=dict, repr=False)
     entry_path: tuple[str, ...] = ()
     behind: tuple["ServerSpec", ...] = ()
+
+    @property
+    def is_for_one_project(self) -> bool:
+        return self.in_project or self.entry_path[:1] == ("projects",)

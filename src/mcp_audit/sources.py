@@ -11,7 +11,7 @@ from typing import Any
 from mcp_audit import snapshot
 from mcp_audit.config import dialects, proxied, recognition
 from mcp_audit.config.entries import Entry
-from mcp_audit.config.loading import Source, policy_of, read_config, source_of
+from mcp_audit.config.loading import Source, policy_of, read_config, read_installed_plugin, source_of
 from mcp_audit.config.machine import Machine
 from mcp_audit.config.policy import Policy
 from mcp_audit.config.served import read_proxied
@@ -39,6 +39,8 @@ def read_source(name: str | Path, machine: Machine, client: str | None = None) -
         return [_saved(each, path) for each in saved]
     if proxied.is_proxied_file(document):
         return [read_proxied(path, machine)]
+    if plugin := read_installed_plugin(path, machine):
+        return [plugin]
     if placed := recognition.by_path(path, machine, client):
         return [read_config(path, *placed, machine)]
     if not _has_servers(document) and (server := read_tool_list(document, path)):

@@ -70,3 +70,20 @@ def test_snapshots_of_several_clients_are_compared_client_by_client(box):
         "zed": {"z": "removed"},
     }
     assert kinds(diff(box, "old.json", "new.json", "--client=cursor").audit["change"]["servers"]) == {"a": "grown"}
+
+
+def test_a_copy_of_a_config_is_no_change_under_the_clients_own_filters(box):
+    original = config(box, ".mcp.json", notes=TOOLS)
+    box.write(".claude/settings.json", {"permissions": {"deny": ["mcp__notes__write"]}})
+    box.write("before.json", original.read_bytes())
+    assert diff(box, "before.json", ".mcp.json").audit["change"]["delta"] == 0
+
+
+def test_a_change_in_overhead_alone_has_its_cause(box):
+    box.write("old.json", saved := snapshot("claude-code", notes=TOOLS))
+    saved["clients"][0]["servers"][0]["listing"]["capabilities"] = {"tools": {}, "resources": {}}
+    box.write("new.json", saved)
+    change = diff(box, "old.json", "new.json").audit["change"]
+    assert change["overhead"]["after"] - change["overhead"]["before"] == change["delta"] > 0
+    for kind in ("text", "markdown"):
+        assert "Resources are now offered, by notes" in box.run("diff", "old.json", "new.json", "-f", kind).words

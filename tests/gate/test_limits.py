@@ -1,11 +1,13 @@
 """Each kind of limit, failing and passing."""
 
+import subprocess
+
 import pytest
 
 from gate.builders import GROWN, LONG, TOOLS, breaches, by_profile, check, kinds, profiles, results, snapshot
 from mcp_audit.errors import AuditError
 from mcp_audit.gate.limits import Limit
-from support import tool
+from support import COMMAND, posix_only, tool
 
 
 @pytest.fixture
@@ -156,3 +158,18 @@ def test_limits_with_a_clear_unit(text, tokens):
 def test_limits_without_one(text):
     with pytest.raises(AuditError, match="no clear unit"):
         Limit.parse(text, "budget")
+
+
+def test_a_gate_on_the_risk_of_a_cut_fails_on_the_cut_itself(box):
+    box.write("new.json", snapshot("claude-code", notes=[LONG]))
+    result = check(box, "new.json", "--fail-on=description-at-risk")
+    assert (result.code, result.findings("description-at-risk")) == (1, [])
+
+
+@posix_only
+def test_the_baseline_may_be_a_pipe(box, grown):
+    command = [*COMMAND, "check", "new.json", "--baseline=/dev/stdin", "--max-increase=0"]
+    old = (box.project / "old.json").read_bytes()
+    done = subprocess.run(command, input=old, cwd=box.project, env=box.env, capture_output=True, check=False)
+    assert done.returncode == 1
+    assert f"+{grown['max-increase']}".encode() in done.stdout

@@ -128,3 +128,12 @@ def test_both_sides_are_counted_for_one_model_and_version(box):
     old["clients"][0] |= {"model": "gpt-5", "version": "2.1.200"}
     box.write("base.json", old)
     assert check(box, "now.json", *GATE).audit["change"]["delta"] == 0
+
+
+def test_keys_that_only_change_their_order_leave_the_baseline_alone(box):
+    written = []
+    for properties in ({"a": {}, "b": {}}, {"b": {}, "a": {}}):
+        config(box, notes=[tool("read", schema={"type": "object", "properties": properties})])
+        assert box.run("check", CURSOR, "--baseline=base.json", "--update-baseline").code == 0
+        written.append((box.project / "base.json").read_bytes())
+    assert written[0] == written[1]

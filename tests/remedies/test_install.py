@@ -168,3 +168,11 @@ def test_a_lost_file_of_servers_leads_to_the_backup(box):
     config.with_name("settings.json.proxied").unlink()
     backup = re.search(r"before the install is (.+)\.$", box.run("proxy", config, "--uninstall").err)[1]
     assert Path(backup).read_bytes() == before
+
+
+def test_a_mistyped_pin_changes_nothing(box):
+    config = write_config(box, "gemini-cli", two_servers(box))
+    before = config.read_bytes()
+    result = box.run("proxy", config, "--install", "--pin", "notes/read_nots")
+    assert (result.code, config.read_bytes()) == (2, before)
+    assert "read_note" in result.words

@@ -1,5 +1,6 @@
 import json
 import stat
+from bisect import bisect
 
 import pytest
 
@@ -133,3 +134,54 @@ def test_a_slip_is_named(box, arguments, message):
 def test_a_saved_list_cannot_be_trimmed(box):
     result = box.run("trim", box.write("tools.json", [tool("a")]), "--tool", "tools/a")
     assert result.code == 2 and "not a client config" in result.err
+
+
+@pytest.mark.parametrize("permission", ['"allow"', '{"*": "allow"}'])
+def test_a_blanket_permission_does_not_outlive_the_trim_in_opencode(box, permission):
+    config = write_config(box, "opencode", two_servers(box))
+    config.write_text(config.read_text().replace("{", f'{{"permission": {permission},', 1))
+    assert box.run("trim", config, "--tool", "tracker/get_issue", "--write").code == 0
+    assert sent(box.scan(config)) == {
+        f"tracker/{verb}" for verb in ("search_issues", "create_issue", "close_issue")
+    } | {"notes/read_note"}
+
+
+def test_a_tool_flag_never_switches_off_a_whole_server(box):
+    config = write_config(box, "claude-code", two_servers(box))
+    result = box.run("trim", config, "--tool", "tracker", "--write")
+    assert result.code == 2
+    assert "--server tracker" in result.words
+
+
+def test_a_server_is_named_in_the_preview_and_switched_off_once(box):
+    config = write_config(box, "claude-code", two_servers(box))
+    assert '"serverName": "notes"' in box.run("trim", config, "--server", "notes", "--write").words
+    written = stored(box)
+    assert box.run("trim", config, "--server", "notes", "--tool", "notes/read_note", "--write").code == 0
+    assert stored(box) == written
+
+
+def test_a_trim_that_ends_deferral_is_never_chosen_and_is_called_out_if_named(box):
+    heavy = [tool(name, "Many words about issues. " * 60) for name in ("get_issue", "idle")]
+    config = write_config(box, "claude-code", {"tracker": box.server("tracker", heavy)})
+    write_history(box, 20, 10)
+    options = ("--mode", "auto:10", "--context-window")
+    sizes = range(256_000, 0, -2000)
+    window = sizes[
+        bisect(sizes, False, key=lambda size: box.scan(config, *options, size).audit["modes"]["auto:10"]["defers"])
+    ]
+    before = stored(box)
+    assert "Nothing is switched off" in box.run("trim", config, *options, window, "--write").words
+    assert stored(box) == before
+    assert "This raises the cost" in box.run("trim", config, *options, window, "--tool", "tracker/idle").words
+
+
+def test_a_plugins_server_is_trimmed_under_the_name_that_claude_code_gives_it(box):
+    config = box.write("~/.claude/plugins/cache/kit/.mcp.json", two_servers(box))
+    box.write("~/.claude/plugins/installed_plugins.json", {"plugins": {"kit@m": [{"installPath": str(config.parent)}]}})
+    box.write("~/.claude/settings.json", {"enabledPlugins": {"kit@m": True}})
+    choice = ("--tool", "plugin:kit:tracker/get_issue", "--server", "plugin:kit:notes")
+    assert box.run("trim", config, *choice, "--write").code == 0
+    left = {f"plugin:kit:tracker/{name}" for name in ("search_issues", "create_issue", "close_issue")}
+    assert sent(box.scan("--client", "claude-code")) == left
+    assert box.run("show", config, "plugin:kit:tracker").code == 0

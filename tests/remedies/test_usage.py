@@ -65,3 +65,33 @@ def test_a_program_on_the_api_leaves_its_most_used_tools_loaded(box):
     write_history(box, 2, 1)
     tools = box.run("usage", config, "--client", "api", "--mode", "deferred", "--format", "payload").json["tools"]
     assert [each["name"] for each in tools if not each.get("defer_loading")] == ["tool_search_tool_bm25", "get_issue"]
+
+
+def unused(box, config):
+    servers = box.run("usage", config, "--format", "json").servers
+    return {each["name"] for server in servers.values() for each in server["tools"] if each["unused"]}
+
+
+def test_a_tool_that_was_never_on_offer_is_not_unused(box):
+    config = write_config(box, "claude-code", two_servers(box))
+    write_history(box, 20, 10)
+    offer = {"type": "deferred_tools_delta", "addedNames": ["mcp__tracker__get_issue", "mcp__tracker__close_issue"]}
+    for log in box.home.glob(".claude/projects/p/*.jsonl"):
+        log.write_text(log.read_text() + json.dumps({"type": "attachment", "attachment": offer}) + "\n")
+    assert unused(box, config) == {"close_issue"}
+
+
+def test_other_projects_are_no_evidence_about_a_server_of_this_one(box):
+    write_history(box, 20, 10, calls=["Read"])
+    servers = {"mcpServers": two_servers(box)}
+    config = box.write("~/.claude.json", {"projects": {str(box.project): servers}})
+    assert "read_note" in unused(box, config)
+    for log in box.home.glob(".claude/projects/p/*.jsonl"):
+        log.write_text(log.read_text().replace(json.dumps(str(box.project)), '"/elsewhere"'))
+    assert unused(box, config) == set()
+
+
+def test_markdown_has_the_calls(box):
+    config = write_config(box, "claude-code", two_servers(box))
+    write_history(box, 20, 10)
+    assert "| `tracker/get_issue` | 20 | 2026-11-11 |" in box.run("usage", config, "--format", "markdown").out

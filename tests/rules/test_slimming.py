@@ -110,3 +110,9 @@ def test_a_source_with_several_servers_needs_one_named(box):
     refused = box.run("slim", config)
     assert (refused.code, "a, b" in refused.words) == (2, True)
     assert box.run("slim", config, "b").json == {"tools": [tool("b")]}
+
+
+def test_definitions_that_a_discriminator_points_at_stay():
+    pet = {"oneOf": [{"$ref": "#/$defs/Cat"}], "discriminator": {"mapping": {"cat": "#/$defs/Cat"}}}
+    schema = obj(pet=pet) | {"$defs": {"Cat": obj(name=STRING)}}
+    assert "Cat" in slim_tool(tool("adopt", schema=schema))[0]["inputSchema"]["$defs"]

@@ -105,7 +105,7 @@ def _update_baselines(gates: Sequence[Gate], machine: Machine, connecting: Conne
 
 def _refreshed(gate: Gate, saved: list[Snapshot], connecting: Connecting) -> list[Snapshot]:
     taken = measuring.measured(gate.sources, gate.profile, connecting)
-    fresh = [baselines.with_stand_ins(new, old, gate.profile.optional) for old, new in pairs(saved, taken)]
+    fresh = [baselines.successor(new, old, gate.profile.optional) for old, new in pairs(saved, taken)]
     baselines.require_complete(fresh)
     # A run on one client of several leaves the others' entries alone.
     unseen = set() if gate.covers_every_client else {each.client for each in vanished(saved, taken)}

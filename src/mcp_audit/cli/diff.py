@@ -6,10 +6,14 @@ from typer import Argument
 from mcp_audit.cli import measuring, plan, writing
 from mcp_audit.cli.options import Connecting, Counting, Output, grouped
 from mcp_audit.clients.base import EAGER
+from mcp_audit.config.dialects import GENERIC
+from mcp_audit.config.loading import Source
+from mcp_audit.config.machine import Machine
 from mcp_audit.gate.pairing import pairs, vanished
 from mcp_audit.gating import compared
 from mcp_audit.report import Report, audit
 from mcp_audit.rules import Depth
+from mcp_audit.sources import for_client
 
 
 @grouped
@@ -34,6 +38,7 @@ def diff(
     profile = plan.from_flags(counting, connecting, machine)
     profile = replace(profile, mode=profile.mode or EAGER)
     before, after = (plan.resolve(profile, machine, [name]) for name in (old, new))
+    before, after = _like(before, after, machine), _like(after, before, machine)
     writing.refuse_to_overwrite([output.output], before + after)
     taken = measuring.measured(before + after, profile, connecting)
     was, now = taken[: len(before)], taken[len(before) :]
@@ -45,3 +50,11 @@ def diff(
         for base, view in zip(plan.views([earlier], profile), plan.views([later], profile), strict=True)
     ]
     writing.finish(Report(audits, "diff"), output)
+
+
+def _like(sources: list[Source], others: list[Source], machine: Machine) -> list[Source]:
+    """A copy of a config belongs to no client, so it takes the settings of the config that it is compared with."""
+    match sources, others:
+        case [copy], [original] if copy.dialect is GENERIC and original.dialect not in (None, GENERIC):
+            return [for_client(replace(copy, client=GENERIC.client, root=original.root), original.client, machine)]
+    return sources

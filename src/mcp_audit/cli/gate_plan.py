@@ -134,9 +134,8 @@ def require_sound(gate: Gate) -> None:
     """Refuse a gate that could never fire, or whose figures would not be those that its limits were set in."""
     profile, listed = gate.profile, unmeasured(gate.sources)
     if profile.limits.is_empty:
-        raise AuditError(
-            f"No limit is set{gate.for_profile}.", "Pass --budget or --max-increase, or run mcp-audit init."
-        )
+        remedy = "Pass --budget or --max-increase, name the sources of one profile, or run mcp-audit init."
+        raise AuditError(f"No limit is set{gate.for_profile or ' for these sources'}.", remedy)
     if profile.limits.max_increase and not gate.baseline:
         raise AuditError(
             f"max-increase needs a baseline{gate.for_profile}.", "Pass --baseline FILE, or run mcp-audit init."

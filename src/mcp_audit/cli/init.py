@@ -70,6 +70,8 @@ def init(
     for name, table in tables.items():
         limits = f"a budget of {table['budget']:,} tokens, and {table['max-increase']} growth over {table['baseline']}"
         writing.write(f"{inert(name) or table['client']}: {limits}\n")
+    if existing and existing.name != settings.FILE_NAME:
+        writing.write(f"[tool.mcp-audit] in {existing.name} is no longer read. Remove it.\n")
     writing.write(f"Wrote {settings.FILE_NAME}. Commit it with the baseline, and run `mcp-audit check --yes` in CI.\n")
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from mcp_audit.cli import measuring, plan, writing
 from mcp_audit.cli.options import Connecting, Counting, OneSource, grouped
 from mcp_audit.cost import Meter
 from mcp_audit.errors import AuditError
+from mcp_audit.model import Json
 from mcp_audit.rules.finding import with_tools
 from mcp_audit.shrink.fold import fold
 from mcp_audit.shrink.slim import slim_tool
@@ -50,13 +52,22 @@ def slim(
     (offer,) = meter.cost([original]).offers
     # A tool that is switched off or dropped stays out of the routers, and out of the count.
     sent = [slim_tool(tool.raw)[0] for tool in offer.sent]
-    sent, members = fold(sent) if routers else (sent, {})
+    folded, members = fold(sent) if routers else (sent, {})
+
+    def tokens(tools: Sequence[Json]) -> int:
+        return meter.cost([with_tools(original, tools)]).eager.servers[original.name]
+
+    if tokens(folded) < tokens(sent):
+        sent = folded
+    elif routers:
+        members = {}
+        writing.say("No routers: they would save nothing here.")
     tools = [*sent, *(slim_tool(tool.raw)[0] for tool in offer.tools if not tool.is_sent)]
     instructions = original.listing.instructions
     writing.write(readable_json({"tools": tools} | ({"instructions": instructions} if instructions else {})), output)
-    for router, folded in members.items():
-        writing.say(f"Router {router}: {', '.join(folded)}")
-    before, after = (meter.cost([each]).eager.servers[each.name] for each in (original, with_tools(original, sent)))
+    for router, names in members.items():
+        writing.say(f"Router {router}: {', '.join(names)}")
+    before, after = meter.cost([original]).eager.servers[original.name], tokens(sent)
     writing.say(
         f"Eager tokens of {original.name}: {before:,} → {after:,} ({after / before - 1 if before else 0:+.0%})."
     )

@@ -8,12 +8,14 @@ from typer import Option
 from mcp_audit import edit
 from mcp_audit.cli import measuring, plan, proposing, writing
 from mcp_audit.cli.options import ConfigSource, Connecting, Counting, PlainFormat, Since, grouped
+from mcp_audit.config.loading import Source
 from mcp_audit.cost import Cost, Meter
 from mcp_audit.errors import AuditError, Exit
 from mcp_audit.files import display
 from mcp_audit.gate.limits import Limit
 from mcp_audit.history import read_usage
 from mcp_audit.model import tool_name
+from mcp_audit.remedies.proposal import Proposal
 from mcp_audit.remedies.trim import Selection, least_used_within, propose, selection_of
 from mcp_audit.sources import absolute
 
@@ -53,11 +55,11 @@ def trim(
     proposing.require_config(found, source)
     (snapshot,) = measuring.measured([found], profile, connecting)
     cost = Meter(snapshot, plan.choices(profile)).cost(snapshot.servers)
-    tools, whole = _named([*(tool or ()), *(server or ())], cost)
+    tools, whole = _named(tool or (), server or (), cost)
     selection: Selection = _by_server(tools) | whole
     notes = []
     if unused or limit or not selection:
-        usage = read_usage(found, snapshot, cost.meter.model, machine, start)
+        usage = read_usage(_as_its_owner(found), snapshot, cost.meter.model, machine, start)
         notes.append(usage.note + (" The heaviest go first." if limit and not usage.tools else ""))
         if unused or not limit:
             selection = selection_of([*tools, *usage.unused], cost) | whole
@@ -66,6 +68,8 @@ def trim(
     proposal = propose(
         found, snapshot, cost, selection, machine, lambda drafted: plan.one_source(source, profile, drafted)
     )
+    if proposal.costs_more and not (tools or whole):
+        proposal = Proposal([], notes=[f"Nothing is switched off: {_rise(cost, proposal)}."])
     proposal = replace(proposal, notes=notes + (proposal.notes or ["There is nothing to switch off."]))
     proposing.show(proposal, as_json=format is PlainFormat.JSON)
     if proposal.edits and write:
@@ -76,22 +80,43 @@ def trim(
     raise Stop(Exit.OK if snapshot.is_complete else Exit.INCOMPLETE)
 
 
+def _as_its_owner(source: Source) -> Source:
+    """The edit takes effect in the client that owns the file, so that client's history must justify it."""
+    owner = source.dialect.client if source.dialect else "api"
+    return source if owner == "api" else replace(source, client=owner)
+
+
+def _rise(before: Cost, proposal: Proposal) -> str:
+    assert proposal.after is not None
+    return (
+        f"without those tools the client would stop deferring, and the cost would rise from "
+        f"{before.up_front.total:,} to {proposal.after.up_front.total:,} tokens"
+    )
+
+
 def _undo(journal: str, source: str) -> None:
     if not (undone := edit.undo(journal)):
         raise AuditError(f"There is no trim of {source} to undo.", "Name the same source as with --write.")
     writing.say(f"Restored {', '.join(display(each.path) for each in undone)}.")
 
 
-def _named(subjects: Sequence[str], cost: Cost) -> tuple[list[tuple[str, str]], dict[str, None]]:
-    """The tools, and the whole servers."""
+def _named(
+    tool_subjects: Sequence[str], server_names: Sequence[str], cost: Cost
+) -> tuple[list[tuple[str, str]], dict[str, None]]:
+    """The tools, and the whole servers, that are still on."""
     servers = {server.name: server for server in cost.servers}
-    pairs = [plan.split_subject(subject, cost.servers) for subject in subjects]
-    tools = [(name, tool) for name, tool in pairs if tool is not None]
-    for name, tool in tools:
-        measuring.require_measured([servers[name]])
-        if tool not in (listed := [tool_name(each) for each in servers[name].listing.tools]):
-            raise plan.unknown("tool", tool, listed)
-    return tools, {name: None for name, tool in pairs if tool is None}
+    if strangers := [name for name in server_names if name not in servers]:
+        raise plan.unknown("server", strangers[0], list(servers))
+    tools = []
+    for name, tool in (plan.split_subject(subject, cost.servers) for subject in tool_subjects):
+        if tool is None:
+            raise AuditError(f"--tool {name} names no tool.", f"Write {name}/TOOL, or --server {name} for all of it.")
+        if servers[name].status != "disabled":
+            measuring.require_measured([servers[name]])
+            if tool not in (listed := [tool_name(each) for each in servers[name].listing.tools]):
+                raise plan.unknown("tool", tool, listed)
+            tools.append((name, tool))
+    return tools, {name: None for name in server_names if servers[name].status != "disabled"}
 
 
 def _by_server(tools: Sequence[tuple[str, str]]) -> dict[str, Collection[str] | None]:

@@ -61,10 +61,13 @@ def discover(machine: Machine, policy: Policy) -> list[Entry]:
     on = [entry for entry in project if not policy.is_off(entry)]
     own = layered(CLAUDE_CODE, [*off, *user, *on, *local])
     reached = [_reach(entry) for entry in own if not policy.is_off(entry)]
-    settings = {path: machine.optional(path) for path in settings_files(machine, root)}
-    personal = [each for path, each in settings.items() if path not in _project_settings(machine, root)]
-    plugins = installed_entries(machine, list(settings.values()), personal)
-    return own + [entry for entry in plugins if _reach(entry) not in reached]
+    return own + [entry for entry in plugin_entries(machine) if _reach(entry) not in reached]
+
+
+def plugin_entries(machine: Machine) -> list[Entry]:
+    settings = {path: machine.optional(path) for path in settings_files(machine, machine.cwd)}
+    personal = [each for path, each in settings.items() if path not in _project_settings(machine, machine.cwd)]
+    return list(installed_entries(machine, list(settings.values()), personal))
 
 
 def scopes(machine: Machine) -> tuple[list[Entry], list[Entry], list[Entry]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from mcp_audit.config import claude_code, plugins, policy, proxied
 from mcp_audit.config.dialects import CLAUDE_CODE, DIALECTS, Dialect
 from mcp_audit.config.entries import Entry, layered, read_entries
-from mcp_audit.config.machine import Machine
+from mcp_audit.config.machine import Machine, is_same_place
 from mcp_audit.config.policy import Documents, Policy
 from mcp_audit.config.recognition import is_user_file
 from mcp_audit.config.specs import spec_of, with_permissions
@@ -75,6 +75,15 @@ def read_config(path: Path, dialect: Dialect, project: Path | None, machine: Mac
     # Naming the user's config is no consent to the variables that the current project adds to it.
     specs = (replace(spec, needs_consent=rules.project_sets_env and not project) for spec in source.specs)
     return replace(source, specs=tuple(specs), labels=(display(path),))
+
+
+def read_installed_plugin(path: Path, machine: Machine) -> Source | None:
+    """A plugin's file, with the names and settings that its servers have in Claude Code."""
+    if not plugins.is_installed_file(path, machine):
+        return None
+    entries = [entry for entry in claude_code.plugin_entries(machine) if is_same_place(entry.file, path)]
+    rules = policy_of(CLAUDE_CODE.client, machine, machine.cwd)
+    return source_of(entries, CLAUDE_CODE, rules, machine, machine.cwd) if entries else None
 
 
 def _named_entries(path: Path, dialect: Dialect, project: Path | None, machine: Machine) -> list[Entry]:

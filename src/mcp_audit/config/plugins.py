@@ -12,6 +12,7 @@ from mcp_audit.config.policy import Documents, last
 from mcp_audit.model import dig, mapping, scalars, sequence, string
 
 MANIFEST = ".claude-plugin/plugin.json"
+PREFIX = "plugin:"
 
 
 def installed_entries(machine: Machine, settings: Documents, personal: Documents) -> Iterator[Entry]:
@@ -24,10 +25,14 @@ def installed_entries(machine: Machine, settings: Documents, personal: Documents
         for entry in entries_of(folder, machine):
             yield replace(
                 entry,
-                name=f"plugin:{plugin.partition('@')[0]}:{entry.name}",
+                name=f"{PREFIX}{plugin.partition('@')[0]}:{entry.name}",
                 folders={**entry.folders, "CLAUDE_PLUGIN_DATA": str(data)},
                 input_defaults={**entry.input_defaults, **options},
             )
+
+
+def is_installed_file(path: Path, machine: Machine) -> bool:
+    return path.is_relative_to(machine.path("{claude}/plugins"))
 
 
 def _installed(machine: Machine) -> Iterator[tuple[str, Path]]:

@@ -1,5 +1,6 @@
 """The committed snapshot that a gate compares with."""
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,13 +8,14 @@ from pathlib import Path
 from mcp_audit import snapshot as snapshots
 from mcp_audit.config.machine import Machine
 from mcp_audit.errors import AuditError, Exit
+from mcp_audit.gate.pairing import in_order_of
 from mcp_audit.model import Server, Snapshot
 
 _REMEDY = "Create it with mcp-audit check --update-baseline, and commit it."
 
 
 def read(path: Path, machine: Machine) -> list[Snapshot]:
-    if not machine.exists(path):
+    if not os.path.lexists(path):  # it may be a pipe, as from `git show`
         raise AuditError(f"The baseline {path} does not exist.", _REMEDY)
     if not machine.read(path).strip() or b"\n<<<<<<< " in machine.read(path):
         raise AuditError(f"The baseline {path} is empty or has merge conflicts.", _REMEDY)
@@ -51,6 +53,12 @@ def with_stand_ins(snapshot: Snapshot, baseline: Snapshot, optional: Collection[
         )
 
     return replace(snapshot, servers=tuple(map(stand_in, snapshot.servers)))
+
+
+def successor(snapshot: Snapshot, baseline: Snapshot, optional: Collection[str]) -> Snapshot:
+    """The next baseline. A tool whose keys only changed their order keeps its bytes."""
+    filled = with_stand_ins(snapshot, baseline, optional)
+    return replace(filled, servers=tuple(in_order_of(baseline.servers, filled.servers)))
 
 
 def require_complete(taken: Sequence[Snapshot]) -> None:

@@ -60,6 +60,11 @@ class Comparison:
         return self.totals[1] - self.totals[0]
 
     @property
+    def overhead(self) -> Change:
+        """What no one server pays for."""
+        return Change("overhead", None, self.before.up_front.overhead, self.after.up_front.overhead, {})
+
+    @property
     def is_unchanged(self) -> bool:
         return not (self.delta or self.servers or self.tools or self.new_findings or self.fixed_findings)
 

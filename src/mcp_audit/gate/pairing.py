@@ -35,23 +35,23 @@ def _is_saved_list(server: Server) -> bool:
     return server.transport is None and server.status == "ok"
 
 
-def in_order_of(new: Sequence[Server], old: Sequence[Server]) -> list[Server]:
-    """The old servers, tools and schema keys in today's order, which can move a count by a token or two."""
-    today = {server.name: server for server in new}
-    places = {name: at for at, name in enumerate(today)}
-    ordered = sorted(old, key=lambda server: places.get(server.name, len(places)))
-    return [_reordered(server, today[server.name]) if server.name in today else server for server in ordered]
+def in_order_of(models: Sequence[Server], servers: Sequence[Server]) -> list[Server]:
+    """The servers, their tools and schema keys in the models' order, which can move a count by a token or two."""
+    by_name = {model.name: model for model in models}
+    places = {name: at for at, name in enumerate(by_name)}
+    ordered = sorted(servers, key=lambda server: places.get(server.name, len(places)))
+    return [_reordered(server, by_name[server.name]) if server.name in by_name else server for server in ordered]
 
 
-def _reordered(old: Server, new: Server) -> Server:
-    today = {tool_name(tool): tool for tool in new.listing.tools}
-    places = {name: at for at, name in enumerate(today)}
+def _reordered(server: Server, model: Server) -> Server:
+    twins = {tool_name(tool): tool for tool in model.listing.tools}
+    places = {name: at for at, name in enumerate(twins)}
 
     def page(tools: Sequence[Json]) -> tuple[Json, ...]:
         ordered = sorted(tools, key=lambda tool: places.get(tool_name(tool), len(places)))
-        return tuple(twin if _is_alike(tool, twin := today.get(tool_name(tool), tool)) else tool for tool in ordered)
+        return tuple(twin if _is_alike(tool, twin := twins.get(tool_name(tool), tool)) else tool for tool in ordered)
 
-    return replace(old, listing=replace(old.listing, pages=tuple(map(page, old.listing.pages))))
+    return replace(server, listing=replace(server.listing, pages=tuple(map(page, server.listing.pages))))
 
 
 def _is_alike(one: Json, other: Json) -> bool:

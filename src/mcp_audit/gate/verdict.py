@@ -74,10 +74,12 @@ def judge(
 
 
 def _is_named(finding: Finding, rule: str) -> bool:
-    """A severity stands for the faults in the commit that are at least that grave."""
+    """A severity stands for the faults in the commit that are at least that grave, and a risk for the cut itself."""
     severities = {"error": ("error",), "warning": ("error", "warning")}.get(rule, ())
     is_fault = finding.rule in FAULT_RULES and finding.rule != MACHINE_RULE
-    return finding.rule == rule or (is_fault and finding.severity in severities)
+    return finding.rule in (rule, rule.replace("-at-risk", "-truncated")) or (
+        is_fault and finding.severity in severities
+    )
 
 
 def _totals(cost: Cost, comparison: Comparison | None, limits: Limits) -> Iterator[Check]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from mcp_audit.config import plugins
 from mcp_audit.config.dialects import CLAUDE_CODE, Dialect
 from mcp_audit.config.discovery import declared_entries
 from mcp_audit.config.entries import Entry
@@ -51,7 +52,7 @@ def _own_reason(spec: ServerSpec, server: Server, dialect: Dialect) -> str | Non
         return "its entry holds a date or other value that JSON lacks; put that in quotes"
     if any(mark in text for mark in _INPUTS):
         return "it needs an input that only the client can supply"
-    if any(mark in text for mark in _PLUGIN_FOLDERS):
+    if server.name.startswith(plugins.PREFIX) or any(mark in text for mark in _PLUGIN_FOLDERS):
         return "it belongs to a plugin"
     if server.status == "needs-auth" or any(spec.entry.get(key) for key in ("oauth", "auth", "scopes")):
         return "it uses the client's own sign-in"

@@ -19,6 +19,10 @@ class Proposal:
     # What is done, and what the user must know or do by hand.
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def costs_more(self) -> bool:
+        return bool(self.before and self.after and self.after.up_front.total > self.before.up_front.total)
+
 
 def file_edits(changes: Iterable[Placed], machine: Machine) -> list[FileEdit]:
     by_file: dict[Path, list[Change]] = {}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mcp_audit.clients.claude_code import tool_prefix
-from mcp_audit.config import claude_code, proxied
+from mcp_audit.config import claude_code, plugins, proxied
 from mcp_audit.config.dialects import Dialect
 from mcp_audit.config.machine import Machine
 from mcp_audit.edit import Append, Expand, Remove, Set
@@ -31,23 +31,14 @@ def claude_settings(spec: ServerSpec, root: Path, machine: Machine) -> Path:
     """The settings file of the same scope as the server."""
     if spec.in_project:
         return root / claude_code.PROJECT_SETTINGS
-    return (
-        root / claude_code.LOCAL_SETTINGS
-        if spec.entry_path[0] == "projects"
-        else machine.path(claude_code.USER_SETTINGS)
-    )
+    return root / claude_code.LOCAL_SETTINGS if spec.is_for_one_project else machine.path(claude_code.USER_SETTINGS)
 
 
 def server_off(spec: ServerSpec, dialect: Dialect, root: Path, machine: Machine) -> list[Placed]:
     """Empty where the client has no such key."""
     name, (file, config) = spec.server.name, _files(spec)
     if dialect.client == "claude-code":
-        change = (
-            Append(("disabledMcpjsonServers",), (name,))
-            if spec.in_project
-            else Append(("deniedMcpServers",), ({"serverName": name},))
-        )
-        return [(claude_settings(spec, root, machine), change)]
+        return [(claude_settings(spec, root, machine), _claude_server_off(spec))]
     if dialect.client == "gemini-cli":
         settings = config if config.name != "gemini-extension.json" else machine.path("{gemini}/settings.json")
         return [(settings, Append(("mcp", "excluded"), (name,)))]
@@ -56,6 +47,15 @@ def server_off(spec: ServerSpec, dialect: Dialect, root: Path, machine: Machine)
         return []
     key, value = next((pair for pair in dialect.off if pair[0] in spec.entry), dialect.off[0])
     return [(file, Set((*spec.entry_path, key), value))]
+
+
+def _claude_server_off(spec: ServerSpec) -> Append:
+    name = spec.server.name
+    if spec.in_project:
+        return Append(("disabledMcpjsonServers",), (name,))
+    if name.startswith(plugins.PREFIX):  # no list of servers is known to take such a name
+        return Append(("permissions", "deny"), (f"{tool_prefix(name)}*",))
+    return Append(("deniedMcpServers",), ({"serverName": name},))
 
 
 def tools_off(

@@ -12,6 +12,7 @@ from mcp_audit.model import Server, Snapshot
 from mcp_audit.remedies import switches
 from mcp_audit.remedies.proposal import Placed, Proposal, file_edits, with_drafts
 from mcp_audit.report import Usage
+from mcp_audit.rules.finding import command_line
 from mcp_audit.text import counted, some
 
 # Tool names by server. None stands for the whole server.
@@ -78,9 +79,10 @@ def propose(
         )
         notes.append(f"Switch off {what}" if own else f"In {switches.where_to_click(source.client)}, switch off {what}")
     if by_hand:
+        server = next(server for server in cost.servers if server.name in by_hand)
+        install = command_line("proxy", snapshot.sources, server, "--install")
         notes.append(
-            f"{cost.meter.client.title}'s file has no key for that. "
-            "Or let the lazy proxy defer them: mcp-audit proxy SOURCE --install"
+            f"{cost.meter.client.title}'s file has no key for that. Or let the lazy proxy defer them: {install}"
         )
     edits = file_edits(changes, machine)
     after = _recount(reread(with_drafts(machine, edits)), snapshot, cost.meter, by_hand)

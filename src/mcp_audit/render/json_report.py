@@ -149,6 +149,7 @@ def _comparison(comparison: Comparison) -> Json:
         "before": comparison.totals[0],
         "after": comparison.totals[1],
         "delta": comparison.delta,
+        "overhead": {"before": comparison.overhead.before, "after": comparison.overhead.after},
         "servers": list(map(change, comparison.servers)),
         "tools": list(map(change, comparison.tools)),
         "new_findings": list(map(_finding, comparison.new_findings)),

@@ -6,11 +6,11 @@ from mcp_audit.clients.payload import Tool
 from mcp_audit.errors import Exit
 from mcp_audit.gate.comparison import Change, Comparison
 from mcp_audit.gate.verdict import Verdict
-from mcp_audit.render import phrases
+from mcp_audit.render import phrases, usage_rows
 from mcp_audit.render.markdown_syntax import Row, bullets, code, folded, prose, table
-from mcp_audit.report import Audit, ModeRow, Report, ServerRow
+from mcp_audit.report import Audit, ModeRow, Report, ServerRow, Usage
 from mcp_audit.rules.finding import Finding
-from mcp_audit.text import counted, utf8
+from mcp_audit.text import counted, percent, utf8
 
 MARKER = "<!-- mcp-audit -->"
 QUIET_MARKER = "<!-- mcp-audit: nothing to report -->"
@@ -66,7 +66,10 @@ def _audit(audit: Audit, most: int) -> Iterator[str]:
     if verdict:
         yield from _checks(verdict, min(most, _OPEN_ROWS))
     yield from bullets(phrases.gaps(audit), lambda gap: f"⚠️ {prose(gap)}", most)
-    yield from _change(comparison, most) if comparison else _footprint(audit, most)
+    if audit.usage:
+        yield from _usage(audit, audit.usage, most)
+    else:
+        yield from _change(comparison, most) if comparison else _footprint(audit, most)
     found = [each for each in (comparison.new_findings if comparison else audit.findings) if not each.is_echo]
     if verdict:
         yield from _findings("failing finding", verdict.failing_findings, most)
@@ -89,6 +92,8 @@ def _change(comparison: Comparison, most: int) -> Iterator[str]:
         columns = {"Server": "l"} | _FIGURES | ({"Field": "l"} if any(each.fields for each in servers) else {})
         total = ("All servers", *_figures(Change("", None, *comparison.totals, {})))
         yield table(columns, servers, _change_row, min(most, _OPEN_ROWS), total)
+    if overhead := phrases.overhead(comparison):
+        yield prose(overhead)
     for kind in ("added", "removed", "grown", "shrunk", "changed"):
         if tools := [each for each in comparison.tools if each.kind == kind]:
             tools.sort(key=lambda each: -abs(each.delta))
@@ -116,7 +121,7 @@ def _footprint(audit: Audit, most: int) -> Iterator[str]:
         return code(row.server.name), f"{row.sent:,}", f"{row.eager:,}", f"{row.deferred:,}"
 
     def mode(row: ModeRow) -> Row:
-        share, note = phrases.percent(row.share_of_window), phrases.mode_note(audit, row)
+        share, note = percent(row.share_of_window), phrases.mode_note(audit, row)
         return str(row.mode), f"{row.tokens:,}", prose(share), prose(note)
 
     def tool(each: Tool) -> Row:
@@ -131,6 +136,20 @@ def _footprint(audit: Audit, most: int) -> Iterator[str]:
     yield from folded("Heaviest tools", [heaviest])
 
 
+def _usage(audit: Audit, seen: Usage, most: int) -> Iterator[str]:
+    yield f"History. {prose(seen.note)}"
+    if audit.cost.offers:
+        columns = {"Server": "l"} | dict.fromkeys(usage_rows.SERVER_COLUMNS, "r")
+        yield table(columns, usage_rows.servers(audit, seen), _named_row, min(most, 2 * _OPEN_ROWS))
+    if rows := usage_rows.tools(audit, seen):
+        columns = {"Tool": "l"} | dict.fromkeys(usage_rows.TOOL_COLUMNS, "r")
+        yield from folded("Calls by tool", [table(columns, rows, _named_row, most)])
+
+
+def _named_row(row: Row) -> Row:
+    return code(row[0]), *row[1:]
+
+
 def _findings(noun: str, found: Sequence[Finding], most: int) -> Iterator[str]:
     if found:
         yield from folded(counted(len(found), noun), bullets(found, _finding, most), len(found) <= _OPEN_ROWS)
@@ -143,6 +162,7 @@ def _finding(finding: Finding) -> str:
 
 def _small_print(audit: Audit) -> str:
     proxies = phrases.behind(audit)[:_OPEN_ROWS]
-    notes = [*proxies, phrases.provider_count(audit), f"{phrases.setting(audit)}.", phrases.confidence(audit)]
+    price = None if audit.comparison or audit.verdict else phrases.price(audit)
+    notes = [*proxies, phrases.provider_count(audit), f"{phrases.setting(audit)}.", price, phrases.confidence(audit)]
     baseline = f" Compared with {code(audit.comparison.label)}." if audit.comparison else ""
     return f"<sub>{' '.join(prose(note) for note in notes if note)}{baseline}</sub>"

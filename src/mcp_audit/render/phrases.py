@@ -4,13 +4,7 @@ from mcp_audit.gate.comparison import Change, Comparison
 from mcp_audit.gate.verdict import Check
 from mcp_audit.report import Audit, ModeRow, Report
 from mcp_audit.rules.finding import Finding
-from mcp_audit.text import counted, some
-
-
-def percent(share: float) -> str:
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
+from mcp_audit.text import counted, percent, some
 
 
 def signed(number: int) -> str:
@@ -120,6 +114,19 @@ def change(comparison: Comparison) -> str:
 
 def fields(changed: Change) -> str:
     return ", ".join(f"{name} {signed(delta)}" for name, delta in changed.fields.items())
+
+
+def overhead(comparison: Comparison) -> str | None:
+    if not (delta := comparison.overhead.delta):
+        return None
+    before, after = (
+        {offer.name for offer in cost.offers if "resources" in offer.server.listing.capabilities}
+        for cost in (comparison.before, comparison.after)
+    )
+    cause = ""
+    if bool(before) != bool(after):
+        cause = f" Resources are {'now' if after else 'no longer'} offered, by {some(sorted(before | after))}."
+    return f"Overhead, the client's and the provider's own text for these servers: {signed(delta)}.{cause}"
 
 
 def unchanged(comparison: Comparison) -> str:

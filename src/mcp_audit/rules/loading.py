@@ -6,7 +6,7 @@ from dataclasses import replace
 from mcp_audit.cost import Cost, Saving
 from mcp_audit.rules.finding import Finding, Scene
 from mcp_audit.shrink import facade
-from mcp_audit.text import counted
+from mcp_audit.text import counted, percent
 
 _FEW_TOOLS = 15
 _SMALL_SHARE_OF_WINDOW = 0.05
@@ -21,7 +21,9 @@ def is_small(cost: Cost) -> bool:
 
 def small_set(cost: Cost) -> Finding:
     share = cost.eager.total / cost.meter.window
-    message = f"{counted(len(cost.tools), 'tool')} in {share:.1%} of the window: nothing needs doing about the cost"
+    message = (
+        f"{counted(len(cost.tools), 'tool')} in {percent(share)} of the window: nothing needs doing about the cost"
+    )
     return Finding("small-set", "info", None, None, message, "Deferring would only add a search round trip.")
 
 

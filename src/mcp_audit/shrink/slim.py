@@ -52,7 +52,8 @@ def _steps(schema: Json) -> list[tuple[str, Callable[[Json], Any]]]:
     nodes = list(subschemas(schema))
     keywords = {key for node in nodes for key in node}
     can_restructure = not keywords & _POSITIONAL and all(_definition(node) for node in nodes if "$ref" in node)
-    has_definitions = can_restructure and not keywords.isdisjoint(DEFINITIONS)
+    # A discriminator's mapping also points into the definitions.
+    has_definitions = can_restructure and not keywords.isdisjoint(DEFINITIONS) and "discriminator" not in keywords
     has_unions = can_restructure and "anyOf" in keywords
     candidates = (
         (has_definitions, "unused $defs", without_unused_definitions),

@@ -25,7 +25,10 @@ class Catalog:
     def __init__(self, tools: Sequence[KnownTool]) -> None:
         self.servers = list(dict.fromkeys(tool.server for tool in tools))
         self._by_path = {f"{tool.server}/{tool.name}": (tool.server, tool.name) for tool in tools}
-        self._servers_by_namespace: dict[str, set[str]] = {}
+        self.tools = list(self._by_path.values())
+        # Thousands of sessions share a few offers.
+        self._offers: dict[frozenset[ToolKey], frozenset[ToolKey]] = {}
+        self._by_namespaces: dict[tuple[str, ...], frozenset[ToolKey]] = {}
         # Tools that share a name are all credited, because a wrong "never used" is the costlier error.
         self._by_logged_name: dict[str, tuple[ToolKey, ...]] = defaultdict(tuple)
         for tool in dict.fromkeys(tools):
@@ -45,14 +48,14 @@ class Catalog:
         tools = (tool,) if tool else ()
         return self._with_target(tools, arguments) if name.endswith(_PROXY_TOOLS) else tools
 
-    def servers_of(self, logged_names: Iterable[Any]) -> set[str]:
-        return {server for name in logged_names for server, _ in self._by_logged_name.get(string(name), ())}
+    def named(self, logged_names: Iterable[Any]) -> frozenset[ToolKey]:
+        tools = frozenset(tool for name in logged_names for tool in self._by_logged_name.get(string(name), ()))
+        return self._offers.setdefault(tools, tools)
 
-    def servers_in(self, namespace: str) -> set[str]:
-        if namespace not in self._servers_by_namespace:
-            names = (name for name in self._by_logged_name if name.startswith(namespace))
-            self._servers_by_namespace[namespace] = self.servers_of(names)
-        return self._servers_by_namespace[namespace]
+    def within(self, namespaces: Iterable[str]) -> frozenset[ToolKey]:
+        if (key := tuple(namespaces)) not in self._by_namespaces:
+            self._by_namespaces[key] = self.named(name for name in self._by_logged_name if name.startswith(key))
+        return self._by_namespaces[key]
 
     def _with_target(self, tools: tuple[ToolKey, ...], arguments: Any) -> tuple[ToolKey, ...]:
         """A call through our proxy also counts for the tool that it names."""

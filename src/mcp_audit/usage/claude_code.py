@@ -46,9 +46,9 @@ class _ClaudeTranscript(Transcript):
                 self._take_message(record)
             case "attachment" if dig(record, "attachment", "type") == "deferred_tools_delta":
                 names = sequence(dig(record, "attachment", "addedNames"))
-                self.session.note_offer(self.catalog.servers_of(names))
+                self.session.note_offer(self.catalog.named(names))
             case "api-request-shape" if tools := sequence(dig(record, "shape", "tools")):
-                self.session.note_offer(self.catalog.servers_of(map(tool_name, tools)))
+                self.session.note_offer(self.catalog.named(map(tool_name, tools)))
 
     def _take_message(self, record: Json) -> None:
         if not self.session.ids:

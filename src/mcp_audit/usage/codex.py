@@ -105,8 +105,8 @@ class _CodexTranscript(Transcript):
                 self.take_result(payload.get("call_id"), payload.get("output"))
                 self._share_script_output(text_length(payload.get("output")))
             case None if record.get("type") == "world_state":
-                for namespace in filter(None, mapping(dig(payload, "state", "tools"))):
-                    self.session.note_offer(self.catalog.servers_in(_name_prefix(namespace)))
+                if namespaces := list(filter(None, mapping(dig(payload, "state", "tools")))):
+                    self.session.note_offer(self.catalog.within(map(_name_prefix, namespaces)))
 
     def _identify(self, meta: Json) -> None:
         self.session.ids.add(string(meta.get("id")) or _stem(self.path))

@@ -1,4 +1,4 @@
-"""Groups sessions into conversations, and decides which of them say something about a server."""
+"""Groups sessions into conversations, and decides which of them say something about a server or a tool."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,12 +6,20 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from mcp_audit.usage.catalog import ToolKey
+
 
 @dataclass(frozen=True)
 class Evidence:
     conversations: int
     first: datetime | None
     last: datetime | None
+
+    @classmethod
+    def joined(cls, parts: Iterable["Evidence"]) -> "Evidence":
+        parts = list(parts)
+        times = [time for part in parts for time in (part.first, part.last) if time]
+        return cls(sum(part.conversations for part in parts), min(times, default=None), max(times, default=None))
 
 
 @dataclass(slots=True)
@@ -25,8 +33,8 @@ class Session:
     first: datetime | None = None
     last: datetime | None = None
     called: set[str] = field(default_factory=set)
-    # None unless the log says which servers were on offer.
-    offered: set[str] | None = None
+    # None unless the log says which tools were on offer.
+    offered: frozenset[ToolKey] | None = None
 
     def note_time(self, time: datetime | None) -> None:
         if time is None:
@@ -36,8 +44,8 @@ class Session:
         if self.last is None or time > self.last:
             self.last = time
 
-    def note_offer(self, servers: set[str]) -> None:
-        self.offered = (self.offered or set()) | servers
+    def note_offer(self, tools: frozenset[ToolKey]) -> None:
+        self.offered = self.offered | tools if self.offered else tools
 
 
 def conversations(sessions: Sequence[Session], since: datetime | None) -> list[Session]:
@@ -55,20 +63,49 @@ def evidence(found: Sequence[Session], since: datetime | None) -> Evidence:
 def by_server(
     found: Sequence[Session], servers: Iterable[str], projects: Mapping[str, Path]
 ) -> dict[str, list[Session]]:
-    """The conversations in which each server was available."""
+    """The conversations in which each server may have been available."""
     # A worktree or a moved checkout lies outside the root, but shows itself by its calls.
     active_folders = {each.folder for each in found if each.called}
+    offered = {tools: {server for server, _ in tools} for tools in {each.offered for each in found} if tools}
 
     def was_available(server: str, conversation: Session) -> bool:
         if server in conversation.called:
             return True
         if conversation.offered is not None:
-            return server in conversation.offered
-        if server not in projects or not conversation.folder or conversation.folder in active_folders:
-            return True
-        return Path(conversation.folder).is_relative_to(projects[server])
+            return server in offered.get(conversation.offered, ())
+        return conversation.folder in active_folders or _is_in_scope(conversation, projects.get(server))
 
     return {server: [each for each in found if was_available(server, each)] for server in servers}
+
+
+def by_tool(
+    available: Mapping[str, Sequence[Session]],
+    tools: Iterable[ToolKey],
+    projects: Mapping[str, Path],
+    since: datetime | None,
+) -> dict[ToolKey, Evidence]:
+    """Only the conversations that could have called each tool, since this evidence switches tools off."""
+    offers = {server: _by_offer(found, server, projects.get(server), since) for server, found in available.items()}
+    return {
+        tool: Evidence.joined(part for offer, part in offers[tool[0]].items() if offer is None or tool in offer)
+        for tool in tools
+    }
+
+
+def _by_offer(
+    found: Sequence[Session], server: str, project: Path | None, since: datetime | None
+) -> dict[frozenset[ToolKey] | None, Evidence]:
+    # Another project may call a server of the same name as one of ours, which says nothing about the rest of ours.
+    its_folders = {each.folder for each in found if server in each.called}
+    groups = defaultdict(list)
+    for each in found:
+        if each.offered is not None or each.folder in its_folders or _is_in_scope(each, project):
+            groups[each.offered].append(each)
+    return {offer: evidence(group, since) for offer, group in groups.items()}
+
+
+def _is_in_scope(conversation: Session, project: Path | None) -> bool:
+    return project is None or not conversation.folder or Path(conversation.folder).is_relative_to(project)
 
 
 def _linked_groups(sessions: Sequence[Session]) -> Iterable[list[Session]]:

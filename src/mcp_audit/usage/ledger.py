@@ -8,7 +8,7 @@ from pathlib import Path
 from struct import Struct
 
 from mcp_audit.usage.catalog import Catalog, ToolKey
-from mcp_audit.usage.conversations import Evidence, Session, by_server, conversations, evidence
+from mcp_audit.usage.conversations import Evidence, Session, by_server, by_tool, conversations, evidence
 
 _BUCKETS = 1 << 16
 _MEASURED, _UNMEASURED = b"+", b"-"
@@ -28,8 +28,9 @@ class History:
     # Only the tools that were called.
     uses: Mapping[ToolKey, ToolUse]
     overall: Evidence
-    # For every known server, only the conversations in which it was available.
+    # For every known server, only the conversations in which it may have been available.
     by_server: Mapping[str, Evidence]
+    by_tool: Mapping[ToolKey, Evidence]
     # Whether any call was parsed, built-in tools included. If not, usage is unknown rather than zero.
     saw_calls: bool
     files: int
@@ -120,6 +121,7 @@ class Ledger:
             },
             overall=evidence(found, self.since),
             by_server={server: evidence(each, self.since) for server, each in available.items()},
+            by_tool=by_tool(available, self.catalog.tools, projects, self.since),
             saw_calls=self.saw_calls,
             files=self.files,
             unreadable_files=self.unreadable_files,

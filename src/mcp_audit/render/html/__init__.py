@@ -9,7 +9,7 @@ import jinja2
 from mcp_audit.render import phrases
 from mcp_audit.render.html.treemap import Box, layout
 from mcp_audit.report import Audit, Report, ServerRow
-from mcp_audit.text import inert
+from mcp_audit.text import inert, percent
 
 _MAP = Box(0, 0, 1100, 460)
 _LABEL_PIXELS = 46
@@ -30,7 +30,7 @@ class _Tile:
 def render(report: Report) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    templates.filters |= {"inert": inert, "lines": _inert_lines, "number": "{:,}".format}
+    templates.filters |= {"inert": inert, "lines": _inert_lines, "number": "{:,}".format, "percent": percent}
     return templates.get_template("page.html").render(report=report, phrases=phrases, treemap=_treemap) + "\n"
 
 
@@ -38,10 +38,10 @@ def _inert_lines(text: str) -> str:
     return "\n".join(inert(line.expandtabs(4)) for line in text.replace("\r\n", "\n").split("\n"))
 
 
-def _treemap(audit: Audit) -> Iterator[tuple[ServerRow, str, list[_Tile]]]:
+def _treemap(audit: Audit) -> Iterator[tuple[ServerRow, str, bool, list[_Tile]]]:
     rows = [row for row in audit.rows() if row.eager > 0]
     for row, box in zip(rows, layout([row.eager for row in rows], _MAP.width, _MAP.height), strict=True):
-        yield row, box.style(_MAP), _tiles(audit, row, box)
+        yield row, box.style(_MAP), box.height >= _LABEL_PIXELS, _tiles(audit, row, box)
 
 
 def _tiles(audit: Audit, row: ServerRow, parent: Box) -> list[_Tile]:

@@ -15,7 +15,8 @@ def change(screen: Screen, report: Report, everything: bool) -> None:
         screen.heading((phrases.verdict(report), "bold red" if report.exit_code else "bold green"))
     for audit in report.audits:
         _audit(screen, audit, everything)
-    if any(audit.verdict and audit.verdict.result == "fail" and audit.comparison for audit in report.audits):
+    failed = (audit for audit in report.audits if audit.verdict and audit.verdict.result == "fail")
+    if any(audit.comparison and not audit.comparison.is_unchanged for audit in failed):
         screen.blank()
         screen.say(
             "If the change is intended, run mcp-audit check --update-baseline, and raise any ceiling that it passes."
@@ -62,6 +63,8 @@ def _tables(screen: Screen, comparison: Comparison, most: int | None) -> None:
         if changes:
             screen.table((noun, "Before", "After", "Change", ""), "lrrrl", map(_row, changes[:most]))
             _rest(screen, len(changes), most)
+    if overhead := phrases.overhead(comparison):
+        screen.say(overhead, hang=2)
     screen.say((phrases.unchanged(comparison), "dim"))
 
 

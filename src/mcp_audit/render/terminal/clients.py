@@ -7,7 +7,7 @@ from mcp_audit.render.terminal import parts
 from mcp_audit.render.terminal.screen import Screen, Span
 from mcp_audit.report import Audit, Report
 from mcp_audit.rules.finding import Finding
-from mcp_audit.text import counted, some
+from mcp_audit.text import counted, percent, some
 
 _FINDINGS = 12
 
@@ -22,7 +22,7 @@ def _row(audit: Audit) -> list[Span]:
     figures: list[Span] = ["?", "?", ""]
     if audit.has_figures:
         up_front = f"{total:,}{'' if audit.snapshot.is_complete else '+'}"
-        figures = [f"{cost.eager.total:,}", (up_front, "bold"), phrases.percent(total / audit.meter.window)]
+        figures = [f"{cost.eager.total:,}", (up_front, "bold"), percent(total / audit.meter.window)]
     return [phrases.title(audit), f"{len(cost.tools):,}", *figures, str(cost.mode), audit.meter.client.evidence]
 
 

@@ -20,10 +20,18 @@ def proposal(screen: Screen, proposed: Proposal) -> None:
             screen.say((line, _STYLES.get(line[:1], "")), hang=4)
     if proposed.before and proposed.after:
         _saving(screen, proposed.before, proposed.after)
+        if proposed.costs_more:
+            screen.say((_why_more(proposed.before, proposed.after), "bold yellow"))
+
+
+def _why_more(before: Cost, after: Cost) -> str:
+    stops_deferring = before.defers(before.mode) and not after.defers(after.mode)
+    return "This raises the cost" + (": with fewer tools, the client stops deferring." if stops_deferring else ".")
 
 
 def _saving(screen: Screen, before: Cost, after: Cost) -> None:
-    totals = [(f"up front ({after.mode})", before.up_front.total, after.up_front.total)]
+    mode = after.mode if after.mode == before.mode else f"{before.mode}→{after.mode}"
+    totals = [(f"up front ({mode})", before.up_front.total, after.up_front.total)]
     totals += [("all loaded (eager)", before.eager.total, after.eager.total)] if after.defers(after.mode) else []
     rows = [(name, f"{old:,}", f"{new:,}", phrases.signed(new - old)) for name, old, new in totals]
     screen.table(("Tokens", "Before", "After", "Change"), "lrrr", rows)

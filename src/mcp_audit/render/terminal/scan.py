@@ -5,7 +5,7 @@ from mcp_audit.render.terminal import clients, parts
 from mcp_audit.render.terminal.screen import Screen, Span
 from mcp_audit.report import Audit, Report, ServerRow
 from mcp_audit.rules.finding import Finding
-from mcp_audit.text import some
+from mcp_audit.text import percent, some
 
 _SERVERS, _TOOLS, _FINDINGS, _ADVICE = 15, 3, 4, 2
 _BAR_CELLS = 5
@@ -86,11 +86,11 @@ def _bar(share: float) -> str:
 def _modes(screen: Screen, audit: Audit) -> None:
     rows = []
     for row in audit.modes():
-        saved = phrases.percent(row.share_saved) if row.defers else ""
+        saved = percent(row.share_saved) if row.defers else ""
         cells = (
             str(row.mode),
             f"{row.tokens:,}",
-            phrases.percent(row.share_of_window),
+            percent(row.share_of_window),
             saved,
             phrases.mode_note(audit, row),
         )
