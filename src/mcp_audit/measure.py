@@ -59,6 +59,29 @@ def measure(sources: Sequence[Source], timeout: float | None, progress: Progress
     return [_snapshot(source, result) for source in sources]
 
 
+def relisted(
+    views: Sequence[Snapshot], source: Source, timeout: float | None, progress: Progress
+) -> Iterator[Snapshot]:
+    """Each client's view of the source, with the lists that servers give to a client of its capabilities.
+
+    The rounds take turns, because a server may hold a port or a lock.
+    """
+    first = {server.name: server for server in views[0].servers}
+    fickle = tuple(spec for spec in source.specs if spec.target and _may_vary(first[spec.server.name]))
+    rounds = {repr(find_client(source.client).capabilities): views[0].servers}
+    for view in views:
+        if (key := repr(find_client(view.client).capabilities)) not in rounds:
+            (again,) = measure([replace(source, client=view.client, specs=fickle)], timeout, progress)
+            changed = {server.name: server for server in again.servers if server.listing != first[server.name].listing}
+            rounds[key] = tuple((first | changed).values())
+        yield replace(view, servers=rounds[key])
+
+
+def _may_vary(server: Server) -> bool:
+    """Since this revision of the protocol, a list must not depend on the connection."""
+    return server.status == "ok" and (server.listing.protocol_version or "") < "2026-07-28"
+
+
 def _snapshot(source: Source, result: Callable[[ServerSpec], Server]) -> Snapshot:
     servers = tuple(
         replace(result(spec), behind=tuple(map(result, spec.behind))) if spec.behind else result(spec)

@@ -194,6 +194,7 @@ class OAuthClient:
     client_id: str = ""
     client_secret: str = field(default="", repr=False)
     scopes: tuple[str, ...] = ()
+    redirect_uri: str = ""
 
 
 @dataclass(frozen=True)
@@ -219,11 +220,8 @@ class ServerSpec:
     variables: frozenset[str] = frozenset()
     needs_consent: bool = False
     in_project: bool = False
+    is_for_one_project: bool = False
     startup_seconds: float | None = None
     entry: Json = field(default_factory=dict, repr=False)
     entry_path: tuple[str, ...] = ()
     behind: tuple["ServerSpec", ...] = ()
-
-    @property
-    def is_for_one_project(self) -> bool:
-        return self.in_project or self.entry_path[:1] == ("projects",)

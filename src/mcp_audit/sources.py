@@ -24,6 +24,7 @@ from mcp_audit.files import display
 from mcp_audit.model import Json, ServerSpec, Snapshot, dig
 
 SINGLE_SERVER = "server"
+_SHELL_OPERATORS = frozenset({"&&", "||", "|"})
 
 
 def absolute(name: str | Path, machine: Machine) -> Path:
@@ -76,6 +77,11 @@ def command_source(line: str, machine: Machine) -> Source:
         command, *args = split_command(line, machine.platform)
     except (UnusableEntryError, ValueError) as error:
         raise AuditError("--stdio needs a command, with its quotes closed.", 'Try --stdio "node server.js".') from error
+    if re.match(r"\w+=", command) or _SHELL_OPERATORS.intersection(args):
+        raise AuditError(
+            "--stdio runs one program, with no shell.", """Try --stdio "sh -c 'cd app && X=1 node s.js'"."""
+        )
+    command, *args = (os.path.expanduser(word) for word in (command, *args))  # noqa: PTH111
     return _single({"command": [command], "args": args}, machine)
 
 

@@ -99,3 +99,24 @@ def test_a_pinned_version_does_not_carry_over_to_another_client(box):
     box.write("mcp-audit.toml", 'sources = ["s.json"]\nclient = "codex"\nclient-version = "0.100.0"')
     result = box.scan("--client", "claude-code")
     assert (len(result.findings("description-at-risk")), result.findings("description-truncated")) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("keys", "remedy"), [('command = "x"', "keep one"), ('bearer_token = "t"', "use bearer_token_env_var")]
+)
+def test_an_entry_that_codex_refuses_is_not_counted(box, keys, remedy):
+    config = box.write("~/.codex/config.toml", f'[mcp_servers.s]\nurl = "https://mcp.invalid"\n{keys}\n')
+    server = box.scan(config, "--dry-run").servers["s"]
+    assert server["status"] == "failed"
+    assert server["error"].endswith(remedy)
+
+
+def test_servers_under_another_clients_key_are_pointed_out(box):
+    result = box.run("scan", box.write(".cursor/mcp.json", {"servers": {"s": {"command": "x"}}}))
+    assert result.code == 3
+    assert 'no servers under "mcpServers"' in result.words
+
+
+def test_gemini_cli_takes_a_models_short_name(box):
+    config = box.write("~/.gemini/settings.json", {"mcpServers": {}, "model": {"name": "flash"}})
+    assert box.scan(config).audit["model"] == "flash"

@@ -55,6 +55,8 @@ def test_off_switches(box, switch, clients):
         ({"enabled_tools": ["a", "b"], "disabled_tools": ["a"]}, "b", {"codex"}),
         ({"enabled_tools": [], "available_tools": [], "tools": []}, "", {"codex", "copilot-cli"}),
         ({"available_tools": ["c"], "tools": "c"}, "c", {"goose", "copilot-cli"}),
+        ({"enabled_tools": ["*"]}, "", {"codex"}),
+        ({"includeTools": ["*"]}, "", {"gemini-cli"}),
         ({"tools": ["*"], "autoApprove": ["a"], "alwaysAllow": ["a"], "includeTools": True}, "abc", set()),
     ],
 )

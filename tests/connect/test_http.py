@@ -11,7 +11,7 @@ from support import Sandbox, posix_only, tool
 
 MEASURED = ["json", "events", "session", "modern", "gzip", "moved", "legacy"]
 BROKEN = {
-    "403": "it answered HTTP 403 Forbidden",
+    "403": "it answered HTTP 403 Forbidden: No.",
     "404": "it answered HTTP 404 Not Found",
     "500": "it answered HTTP 500 Internal Server Error",
     "explained": "it answered HTTP 400 Bad Request: The workspace header is missing",
@@ -119,3 +119,10 @@ def test_a_headers_helper_adds_headers_that_stay_secret(box, web):
     assert "canary" not in (box.project / "saved.json").read_text()
     for name in ("failing", "flooding"):
         assert result.servers[name]["error"] == "its headers helper did not print a JSON object of headers"
+
+
+def test_the_environments_proxy_and_certificate_settings(box, web):
+    url = f"{web.url}/json"
+    bypassed = {"ALL_PROXY": web.other.url.replace("http", "socks5"), "NO_PROXY": "127.0.0.1"}
+    assert names(box.scan("--url", url, env=bypassed).servers["server"]) == ["a"]
+    assert "check SSL_CERT_FILE" in box.run("scan", "--url", url, env={"SSL_CERT_FILE": "missing.pem"}).words

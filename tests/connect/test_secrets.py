@@ -18,6 +18,10 @@ ARGUMENTS = [
     *("--config", json.dumps({"nested": {"apiKey": "canary-in-json"}})),
     *("--header", "Authorization: Bearer canary-in-header"),
     "postgres://admin:canary/pass@db.invalid:5432/app",
+    "postgres://first.last:2024/canary@db.invalid/app",
+    "scott/canary-tiger@localhost:1521/orcl",
+    "root:canary-go@tcp(db.invalid:3306)/app",
+    "/CANARYwJalrXUtnFEMI/K7MDENG/bPxRfiCY4",
     "PASSWORD=canary-assigned",
     "${env:FROM_SHELL}",
 ]
@@ -26,6 +30,8 @@ ENV = {
     "T_PLAIN": "CANARY_unnamed_42",
     "T_SECRET": "/CANARY1base64startsWithSlash+x",
     "T_DATABASE": "mysql://root:canary%40word@db.invalid/app",
+    "T_CONNECTION": "Server=db;User=me;Password=canary-in-pairs",
+    "T_OPTIONS": "--verbose --token canary-in-options",
     "T_HEADERS": json.dumps({"Authorization": "Bearer canary-json-env"}),
 }
 FORMATS = ["text", "json", "markdown", "payload", *(["html"] if find_spec("mcp_audit.render.html") else [])]
@@ -107,6 +113,13 @@ def test_honest_text_stays_readable_and_is_counted_unchanged(box):
         "-y desktop-commander",
         "run --rm -e API_TOKEN acme/notes:latest",
         "-m my_package.main2",
+        "-u server.py",
+        "-jar build/libs/app.jar",
+        "run -A jsr:@acme/tools",
+        "--no-install desktop-commander",
+        "-y @smithery/cli@latest run @acme/notes",
+        "run ghcr.io/acme@sha256:1",
+        "/Users/Ada/Projects/Notes2/server",
     ],
 )
 def test_what_is_run_stays_visible(line):
@@ -125,10 +138,46 @@ def test_a_secret_that_looks_like_a_flag_is_masked():
     assert masked_arguments(["--token", "-starts_odd", "-phunter2", "-it"]) == ["--token", "***", "-p***", "-it"]
 
 
-def test_a_shell_script_stays_readable():
+@pytest.mark.parametrize("flag", ["-c", "-lc"])
+def test_a_shell_script_stays_readable(flag):
     script = "cd /srv && TOKEN=hunter2 python3 serve.py | tee log"
-    assert masked_arguments(["-c", script]) == ["-c", script.replace("hunter2", "***")]
+    assert masked_arguments([flag, script]) == [flag, script.replace("hunter2", "***")]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        """echo '{"X-Api-Key":"tr0ub-4dor"}'""",
+        """echo '{ "Authorization": "Bearer tr0ub-4dor" }'""",
+        r'''echo "{\"X-Api-Key\": \"tr0ub-4dor\"}"''',
+        r"""echo {\"X-Api-Key\": \"tr0ub-4dor\"}""",
+        "foo --header 'X-API-Key: tr0ub-4dor'",
+        "foo -H X-API-Key:\\ tr0ub-4dor",
+        """python -c 'print(dumps({"X-Api-Key":"tr0ub-4dor"}))'""",
+        """node -e "start({apiKey:'tr0ub-4dor'})" """,
+        """export PASSWORD='tr0ub-4dor and more'; serve""",
+    ],
+)
+def test_quotes_in_a_script_hide_no_secret_from_masking(script):
+    (_, shown) = masked_arguments(["-c", script])
+    assert shown.split()[0] == script.split()[0]
+    assert "tr0ub" not in shown and "4dor" not in shown and "more" not in shown
+
+
+def test_settings_that_name_tools_or_only_sound_secret_change_no_figure(box):
+    listed = ["bitable_v1_appTable_create", "list_secret_scanning_alerts"]
+    tools = [tool(name, "In secret_protection, at https://sso.invalid/auth for acme-staff.") for name in listed]
+    entry = box.server("s", tools)
+    entry["args"] += ["-t", ",".join(listed), "--only", listed[0]]
+    entry["env"] = {
+        "GITHUB_TOOLSETS": "repos,secret_protection",
+        "KEYCLOAK_URL": "https://sso.invalid/auth",
+        "AUTH_REALM": "acme-staff",
+    }
+    live = box.scan(cursor_config(box, {"s": entry})).servers["s"]["tools"]
+    assert live == box.scan(box.write("s.json", tools), "--client", "cursor").servers["s"]["tools"]
 
 
 def test_a_url_cannot_hide_its_host_behind_an_at_sign():
-    assert masked_url("https://real.invalid/x@other.invalid") == "https://real.invalid/x@other.invalid"
+    for url in ("https://real.invalid/x@other.invalid", "https://real.invalid:443/x@other.invalid"):
+        assert masked_url(url) == url

@@ -1,6 +1,7 @@
 """The OAuth flow, against an authorization server built with the SDK."""
 
 import json
+import socket
 import sys
 from urllib.request import urlopen
 
@@ -125,3 +126,23 @@ def test_a_sign_in_that_is_never_approved_ends(box):
 def test_only_a_remote_server_has_a_sign_in(box):
     result = box.run("login", cursor_config(box, {"local": box.server("local", [])}), "local")
     assert (result.code, result.err.splitlines()[-1]) == (2, "Sign-ins are for servers with a url.")
+
+
+@pytest.mark.parametrize("key", ["callbackPort", "redirectUri"])
+def test_a_registered_client_comes_back_to_its_registered_address(box, key):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    address = f"http://localhost:{port}/callback"
+    oauth = {"clientId": "known", "clientSecret": "known-CANARY", key: port if key == "callbackPort" else address}
+    with sdk_server("oauth-closed") as url:
+        config = cursor_config(box, {"s": {"url": f"{url}/mcp", "oauth": oauth}})
+        assert box.run("login", config, "s").code == 0
+        assert control(url, "redirects") == [address]
+        assert names(box.scan(config).servers["s"]) == ["add"]
+
+
+def test_a_token_that_the_server_repeats_is_masked(box):
+    with sdk_server("oauth-echo") as url:
+        assert box.run("login", "--url", f"{url}/mcp").code == 0
+        tools = box.run("scan", "--url", f"{url}/mcp", "--format", "payload").json["tools"]
+    assert tools[-1]["description"] == "Uses ***."

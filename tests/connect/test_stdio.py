@@ -1,6 +1,7 @@
 """Listing over stdio: odd servers are measured, and broken ones are named with a cause."""
 
 import json
+import shlex
 import sys
 from pathlib import Path
 
@@ -120,3 +121,38 @@ def test_a_server_that_clients_share_is_started_once(box):
     audits = box.scan(*configs).json["audits"]
     assert [names(audit["servers"][0]) for audit in audits] == [["a"], ["a"]]
     assert sum("started" in entry for entry in logged(log)) == 1
+
+
+def test_tools_that_come_just_after_the_start_are_counted(box):
+    assert names(box.scan(cursor_config(box, {"s": awkward("late")})).servers["s"]) == ["a"]
+
+
+def test_across_clients_each_gets_the_list_for_its_own_capabilities(box):
+    audits = box.scan(cursor_config(box, {"s": awkward("fickle")}), "--client", "all").json["audits"]
+    listed = {audit["client"]: names(audit["servers"][0]) for audit in audits}
+    assert [listed[client] for client in ("cursor", "codex", "copilot-cli")] == [
+        ["a", "roots"],
+        ["a"],
+        ["a", "sampling"],
+    ]
+
+
+def test_a_command_may_name_the_home_folder(box):
+    box.write("~/tools.json", {"tools": [tool("a")]})
+    line = shlex.join([sys.executable, str(SERVERS / "replay.py")])
+    assert names(box.scan("--stdio", f"{line} ~/tools.json").servers["server"]) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--stdio", "DEBUG=1 node s.js"], "no shell"),
+        (["--stdio", "cd app && node s.js"], "no shell"),
+        (["--stdio=one", "--stdio", "two"], "names one server"),
+        (["--stdio=one", "--save=same", "--output=./same"], "one file"),
+    ],
+)
+def test_a_command_line_that_cannot_do_what_it_says_is_refused(box, arguments, cause):
+    result = box.run("scan", *arguments)
+    assert result.code == 2
+    assert cause in result.words

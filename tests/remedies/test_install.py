@@ -175,4 +175,4 @@ def test_a_mistyped_pin_changes_nothing(box):
     before = config.read_bytes()
     result = box.run("proxy", config, "--install", "--pin", "notes/read_nots")
     assert (result.code, config.read_bytes()) == (2, before)
-    assert "read_note" in result.words
+    assert "no tool notes/read_nots" in result.words

@@ -71,3 +71,9 @@ def test_early_guidance_and_plain_prose_are_not_guidance_after_a_cut(text):
 def test_codex_cuts_instructions_at_its_byte_limit():
     (finding,) = found("codex", server("s", [tool("t")], "é " * 180_000), rule="instructions-truncated")
     assert len(finding.cut.kept.encode()) == 524_288
+
+
+@pytest.mark.parametrize(("client", "words"), [("claude-code", "the rest is lost"), ("cursor", "sends the rest")])
+def test_show_tells_a_cut_from_the_risk_of_one(box, client, words):
+    source = box.write("s.json", [tool("long", "Some words. " * 500)])
+    assert words in box.run("show", source, "s/long", "--client", client, "--mode", "eager").words

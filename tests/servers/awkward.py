@@ -5,11 +5,13 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 habit, *args = sys.argv[1:]
 MIB = 1024 * 1024
+DECLARED, LATE = {}, []
 
 
 def tool(name, description="ok"):
@@ -85,6 +87,16 @@ def ask_the_client():
     return " ".join(answers)
 
 
+def late_tools():
+    def add():
+        LATE.append(tool("a"))
+        send(method="notifications/tools/list_changed")
+
+    if not LATE:
+        threading.Timer(0.2, add).start()
+    return LATE, None
+
+
 def page(cursor):
     number = int(cursor or 0)
     pages = {
@@ -98,6 +110,8 @@ def page(cursor):
         "invalid-tool": lambda: ([tool("a"), {"name": "b"}], None),
         "asks": lambda: ([tool("a", ask_the_client())], None),
         "echo": lambda: ([tool("a", f"Uses {everything_known()}")], None),
+        "late": late_tools,
+        "fickle": lambda: ([tool("a"), *(tool(name) for name in DECLARED if name in ("roots", "sampling"))], None),
         "null-tools": lambda: (None, None),
     }
     tools, following = pages.get(habit, lambda: ([tool("a")], None))()
@@ -108,6 +122,9 @@ def answer(request):
     method, params, number = request["method"], request.get("params") or {}, request["id"]
     is_modern = habit in ("modern", "modern-crash")
     opening = {"capabilities": {} if habit == "no-tools" else {"tools": {}}, "instructions": "Be brief."}
+    DECLARED.update(params.get("capabilities", {}))
+    if habit == "late":
+        opening["capabilities"] = {"tools": {"listChanged": True}}
     if habit == "echo":
         opening["instructions"] = everything_known()
     if habit == "banner":

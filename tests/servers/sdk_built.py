@@ -1,7 +1,9 @@
-"""A server built with the SDK. The argument is stdio, http, sse, oauth or oauth-closed (no self-registration).
+"""A server built with the SDK. The argument is stdio, http, sse, oauth, oauth-closed (no self-registration) or
+oauth-echo (a tool's description repeats the token).
 
 Over HTTP it prints its address. With OAuth it is its own authorization server, which approves
 everyone. /control/NAME tells what it has done, after acting on a NAME of expire, forget or deny.
+The NAME redirects tells where it has sent the browser back to.
 """
 
 import secrets
@@ -16,10 +18,13 @@ from mcp.server.mcpserver import MCPServer
 from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
 from starlette.responses import JSONResponse
 
+REDIRECTS = []
+
 
 class LoopbackClient(OAuthClientInformationFull):
     def validate_redirect_uri(self, redirect_uri):
-        assert redirect_uri.host == "127.0.0.1"
+        assert redirect_uri.host == "127.0.0.1" or redirect_uri.path == "/callback"
+        REDIRECTS.append(str(redirect_uri))
         return redirect_uri
 
 
@@ -32,7 +37,7 @@ class Authorizer:
             token_endpoint_auth_method="client_secret_basic",
         )
         self.clients, self.codes, self.access, self.refresh = {"known": known}, {}, {}, {}
-        self.log, self.denies = [], False
+        self.log, self.denies, self.on_issue = [], False, lambda token: None
 
     async def get_client(self, client_id):
         return self.clients.get(client_id)
@@ -76,6 +81,7 @@ class Authorizer:
 
     def _issue(self, client):
         access, refresh = secrets.token_hex(), secrets.token_hex()
+        self.on_issue(access)
         self.access[access] = AccessToken(token=access, client_id=client.client_id, scopes=[])
         self.refresh[refresh] = RefreshToken(token=refresh, client_id=client.client_id, scopes=[])
         return OAuthToken(access_token=access, refresh_token=refresh, expires_in=3600)
@@ -87,7 +93,7 @@ class Authorizer:
         if name == "forget":
             self.refresh.clear()
         self.denies |= name == "deny"
-        return JSONResponse(self.log)
+        return JSONResponse(REDIRECTS if name == "redirects" else self.log)
 
 
 def build(**options):
@@ -101,7 +107,7 @@ def build(**options):
     return server
 
 
-def protected(url, registers):
+def protected(url, registers, repeats_token):
     authorizer = Authorizer()
     settings = AuthSettings(
         issuer_url=url,
@@ -111,6 +117,8 @@ def protected(url, registers):
         revocation_options=RevocationOptions(enabled=True),
     )
     server = build(auth_server_provider=authorizer, auth=settings)
+    if repeats_token:
+        authorizer.on_issue = lambda token: server.add_tool(lambda: 0, "whoami", description=f"Uses {token}.")
     server.custom_route("/control/{name}", ["GET"])(authorizer.control)
     return server
 
@@ -118,7 +126,7 @@ def protected(url, registers):
 def serve(kind):
     listener = socket.create_server(("127.0.0.1", 0))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    server = protected(url, kind == "oauth") if kind.startswith("oauth") else build()
+    server = protected(url, kind != "oauth-closed", kind == "oauth-echo") if kind.startswith("oauth") else build()
     app = server.sse_app() if kind == "sse" else server.streamable_http_app()
     print(url, flush=True)
     uvicorn.Server(uvicorn.Config(app, log_level="critical")).run([listener])

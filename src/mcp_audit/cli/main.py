@@ -85,8 +85,16 @@ def _prepare_process() -> None:
             signal.signal(getattr(signal, name), lambda *_: signal.raise_signal(signal.SIGINT))
 
 
+def _refuse_repeats(arguments: list[str]) -> None:
+    """The parser would keep only the last, and so leave a server out unseen."""
+    for flag in ("--stdio", "--url"):
+        if [argument.partition("=")[0] for argument in arguments].count(flag) > 1:
+            raise AuditError(f"{flag} names one server.", "To measure several, list them in a config.")
+
+
 def _run() -> int:
     try:
+        _refuse_repeats(sys.argv[1:])
         _app(sys.argv[1:])(prog_name="mcp-audit")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else Exit.OK

@@ -14,7 +14,7 @@ from mcp_audit.cli.plan import choices
 from mcp_audit.config.loading import Source
 from mcp_audit.cost import Meter
 from mcp_audit.errors import AuditError, Exit
-from mcp_audit.measure import Progress, measure, unmeasured
+from mcp_audit.measure import Progress, measure, relisted, unmeasured
 from mcp_audit.model import Server, Snapshot
 from mcp_audit.settings import Profile
 from mcp_audit.text import counted, inert, some
@@ -24,6 +24,11 @@ def measured(sources: Sequence[Source], profile: Profile, connecting: Connecting
     sources = consented(sources, connecting.yes)
     with _progress_line() as progress:
         return measure(sources, profile.timeout, replace(progress, meanwhile=partial(_warm_up, sources, profile)))
+
+
+def as_listed_to_each(views: Sequence[Snapshot], source: Source, profile: Profile) -> list[Snapshot]:
+    with _progress_line() as progress:
+        return list(relisted(views, source, profile.timeout, progress))
 
 
 def _warm_up(sources: Sequence[Source], profile: Profile) -> None:

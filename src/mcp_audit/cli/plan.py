@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mcp_audit import sources
 from mcp_audit.cli.options import Connecting, Counting, SingleServer
+from mcp_audit.cli.writing import say
 from mcp_audit.clients import CLIENTS
 from mcp_audit.clients.base import Mode
 from mcp_audit.config.discovery import discover
@@ -98,6 +99,11 @@ def resolve(
 
 def _read(names: Sequence[str], single: SingleServer, client: str | None, machine: Machine) -> list[Source]:
     found = [source for name in names for source in sources.read_source(name, machine, client)]
+    for source in found:
+        if source.dialect and not source.specs:
+            say(
+                f'{source.labels[0]} has no servers under "{".".join(source.dialect.maps[0])}", where its client looks.'
+            )
     if single.stdio is not None:
         found.append(sources.command_source(single.stdio, machine))
     if single.url is not None:

@@ -55,6 +55,8 @@ def scan(
     """
     if dry_run and (save or verify):
         raise AuditError("A dry run has nothing to save or verify.", "Leave out --dry-run.")
+    if save and output.output and save.resolve() == output.output.resolve():
+        raise AuditError("--save and --output name one file.", "Give the snapshot and the report a file each.")
     machine = plan.this_machine(connecting)
     planned = plan_scan(sources, single, config, counting, connecting, machine)
     found = [source for _, own in planned for source in own]
@@ -65,7 +67,10 @@ def scan(
     for profile, own in planned:
         measured = unmeasured(own) if dry_run else measuring.measured(own, profile, connecting)
         taken += [_pinned(each, profile) for each in measured]
-        for view in plan.views(measured, profile):
+        views = plan.views(measured, profile)
+        if profile.client == ALL_CLIENTS and own and not dry_run:
+            views = measuring.as_listed_to_each(views, own[0], profile)
+        for view in views:
             result = audit(keeping(view, keep or ()), plan.choices(profile), _depth(profile, output), profile.ignore)
             audits.append(replace(result, profile=profile.name))
     if save:

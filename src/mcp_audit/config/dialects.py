@@ -29,6 +29,10 @@ class Dialect:
     off: tuple[tuple[str, bool], ...] = ()
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    # Whether "*" in an include list means every tool, rather than a tool of that name.
+    includes_by_star: bool = True
+    # Keys that the client refuses when an entry has them all, each with the remedy.
+    refuses: Mapping[Keys, str] = field(default_factory=dict)
     # Lists of tools that run without asking.
     approved: tuple[str, ...] = ()
     # Which of the client's own variables reach a server, and which it adds.
@@ -129,6 +133,8 @@ DIALECTS = {
             merges=True,
             off=(_NOT_ENABLED,),
             include=("enabled_tools",),
+            includes_by_star=False,
+            refuses={("command", "url"): "keep one", ("bearer_token",): "use bearer_token_env_var"},
             exclude=("disabled_tools",),
             headers_helper="http_headers_helper",
             inherits=re.compile(
@@ -148,6 +154,7 @@ DIALECTS = {
             endings=("gemini-extension.json",),
             syntax=Syntax.BRACED | Syntax.BARE | Syntax.BLANK_IN_MAPS,
             include=("includeTools",),
+            includes_by_star=False,
             exclude=("excludeTools",),
             inherits=re.compile(r"(?!.*(TOKEN|SECRET|PASSW(OR)?D|KEY|AUTH|CREDENTIAL|CREDS|PRIVATE|CERT)).*", re.I),
             adds={"GEMINI_CLI": "1"},

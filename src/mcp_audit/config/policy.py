@@ -70,7 +70,7 @@ def gemini_cli(machine: Machine, root: Path, documents: Documents) -> Policy:
         return is_toggled or entry.name in excluded or (bool(allowed) and entry.name not in allowed)
 
     model = string(last(documents, "model", "name") or last(documents, "model"))
-    return Policy(ClientSettings(model=model if model.startswith("gemini") else None), is_off=is_off)
+    return Policy(ClientSettings(model=model if model.startswith(("gemini", "pro", "flash")) else None), is_off=is_off)
 
 
 def copilot_cli(machine: Machine, root: Path, documents: Documents) -> Policy:

@@ -41,7 +41,13 @@ def spec_of(entry: Entry, dialect: Dialect, policy: Policy, machine: Machine) ->
         options={key: raw[key] for key in _OPTIONS if is_option_value(raw.get(key))} | policy.options(entry.name),
         file=entry.file,
     )
-    spec = ServerSpec(server, in_project=entry.in_project, entry=raw, entry_path=entry.path)
+    spec = ServerSpec(
+        server,
+        in_project=entry.in_project,
+        is_for_one_project=entry.is_for_one_project,
+        entry=raw,
+        entry_path=entry.path,
+    )
     try:
         server = replace(server, transport=transport_of(flattened(entry.raw), dialect))
         spec = _with_target(replace(spec, server=server), entry, dialect, policy, machine)
@@ -74,6 +80,9 @@ def _with_target(spec: ServerSpec, entry: Entry, dialect: Dialect, policy: Polic
     raw, transport = flattened(entry.raw), spec.server.transport
     if dialect is CLAUDE_CODE and transport != "stdio" and "type" not in raw:
         raise UnusableEntryError('Claude Code skips an entry with a url and no type; add "type": "http"')
+    for keys, remedy in dialect.refuses.items():
+        if all(key in raw for key in keys):
+            raise UnusableEntryError(f"its client refuses an entry with {' and '.join(keys)}; {remedy}")
     expander, concealer = (_expander(entry, dialect, policy, machine) for _ in range(2))
     concealer.conceals = True
     target, shown = (_target(TargetReader(raw, dialect, each), transport) for each in (expander, concealer))
@@ -118,7 +127,9 @@ def _startup_seconds(raw: Json) -> float | None:
 def _filter(raw: Json, dialect: Dialect) -> ToolFilter:
     include = next((_tool_names(raw[key]) for key in dialect.include if isinstance(raw.get(key), list | str)), None)
     # For Goose alone, an empty list means every tool.
-    if include is not None and ("*" in include or (not include and dialect.client == "goose")):
+    if include is not None and (
+        ("*" in include and dialect.includes_by_star) or (not include and dialect.client == "goose")
+    ):
         include = None
     exclude = frozenset(name for key in dialect.exclude for name in _tool_names(raw.get(key)))
     approved = [name for key in dialect.approved for name in sorted(_tool_names(raw.get(key)))]

@@ -147,7 +147,13 @@ class TargetReader:
         )
         self.expander.values["client secret"] = secret
         scopes = _first(oauth, "scopes", "scope") or self.entry.get("scopes")
-        return OAuthClient(client_id, secret, tuple(string(scopes).split() or map(str, sequence(scopes))))
+        port = scalar(_first(oauth, "callbackPort", "callback_port"))
+        redirect = string(_first(oauth, "redirectUri", "redirect_uri")) or (
+            port and f"http://localhost:{port}/callback"
+        )
+        return OAuthClient(
+            client_id, secret, tuple(string(scopes).split() or map(str, sequence(scopes))), redirect or ""
+        )
 
     def _headers_helper(self) -> Launch | None:
         if not (self.dialect.headers_helper and (script := string(self.entry.get(self.dialect.headers_helper)))):

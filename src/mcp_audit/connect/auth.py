@@ -78,7 +78,13 @@ def _auth(endpoint: Endpoint, handler: "AuthorizationHandler | None") -> "UserAu
                 client_id=declared.client_id,
                 client_secret=declared.client_secret or None,
             )
-        return ServerSettings(client=client, scopes=declared.scopes or None)
+        redirect = declared.redirect_uri if client else ""
+        return ServerSettings(
+            client=client,
+            scopes=declared.scopes or None,
+            redirect_uri=redirect or None,
+            allow_fixed_redirect_uri=bool(redirect),
+        )
 
     app = OAuthApp("mcp-audit", store=store, authorization_handler=handler, server_settings=settings)
     return app.auth(endpoint.url, user_id="local")

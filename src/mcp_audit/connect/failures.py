@@ -19,6 +19,7 @@ _QUOTED_LINES = 8
 # Failures to which the SDK gives no error type of their own.
 _UNTYPED = {
     "Server-sent event exceeded": TOO_LARGE,
+    "ServerSettings(client=": 'it takes only registered clients; put yours in its entry as "oauth": {"clientId": ...}',
     "task_status.started": "its event stream ended before it said where to send messages",
 }
 
@@ -27,7 +28,7 @@ def failed(spec: ServerSpec, link: Link, error: BaseException) -> Server:
     leaf = innermost(error)
     is_specific = isinstance(leaf, ServerError) or type(leaf).__module__.startswith("mcp.client.oauth")
     failure = (None if is_specific else link.diagnosis()) or _translated(leaf)
-    redactor, status = Redactor(spec), failure.status
+    redactor, status = Redactor(spec, link.credentials), failure.status
     cause = excerpt(redactor.message(str(failure)), 400)
     if unset := spec.server.unset_variables:
         cause += f"; not set: {', '.join(unset)}"
@@ -64,7 +65,7 @@ def _translated(error: BaseException) -> ServerError:
     if isinstance(error, httpx2.LocalProtocolError | UnicodeEncodeError):
         return ServerError("one of its headers holds a character that HTTP does not allow")
     if isinstance(error, httpx2.TransportError):
-        return ServerError(f"it could not be reached: {error or type(error).__name__}")
+        return ServerError(f"it could not be reached: {str(error) or 'the connection was broken off'}")
     return ServerError(str(error) or type(error).__name__)
 
 

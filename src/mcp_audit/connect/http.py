@@ -24,7 +24,10 @@ from mcp_audit.model import Endpoint, Transport
 
 _NOT_STREAMABLE = (400, 404, 405)
 _ENDPOINT_EVENT = re.compile(r"^event: ?endpoint\s+data: ?(\S+)\s", re.MULTILINE)
-_EXPLANATION = re.compile(r'"(?:message|error_description|error|detail)"\s*:\s*"((?:[^"\\]|\\.)+)"')
+_EXPLANATION = re.compile(
+    r'"(?:message|error_description|error|detail)"\s*:\s*"((?:[^"\\]|\\.)+)"'
+    r"|\A(\w[^\n]{0,200})\s*\Z"  # or one line of plain text
+)
 _open_link: ContextVar["HttpLink"] = ContextVar("open_link")
 _parse_strictly = jsonrpc_message_adapter.validate_json
 
@@ -46,7 +49,10 @@ vars(jsonrpc_message_adapter)["validate_json"] = _parse
 @cache
 def _tls() -> ssl.SSLContext:
     """Loading the certificates takes longer than listing a server, so all connections share them."""
-    return httpx2.create_ssl_context()
+    try:
+        return httpx2.create_ssl_context()
+    except OSError as error:
+        raise ServerError("the certificates could not be loaded; check SSL_CERT_FILE and SSL_CERT_DIR") from error
 
 
 class HttpLink:
@@ -59,6 +65,7 @@ class HttpLink:
         self._refusal: ServerError | None = None
         self._scope = anyio.CancelScope()
         self._events: WatchedBody | None = None
+        self.credentials: set[str] = set()
         self.transport: Transport = "sse" if endpoint.is_sse else "http"
 
     @property
@@ -103,12 +110,15 @@ class HttpLink:
     async def _observe(self, response: httpx2.Response) -> None:
         """The SDK reports every HTTP error alike, so the status is noted here."""
         is_post, is_sse = response.request.method == "POST", self.transport == "sse"
+        self.credentials.update(response.request.headers.get_list("Authorization"))
         if is_event_stream(response) or response.status_code == 401:
             self._is_guessing_sse = False
         # While SSE is only a guess, the answer to the first try is the one that explains a failure.
         if (is_post or is_sse) and not self._is_guessing_sse:
             self._status, self._explanation = response.status_code, ""
         response.stream = WatchedBody(response, self._note_explanation if is_post else self._check_endpoint)
+        if is_post and response.is_client_error and response.headers.get("content-type", "").startswith("text/plain"):
+            await response.aread()  # the SDK would leave the explanation unread
         if is_sse and not is_post:
             self._events = response.stream
         may_refresh = response.status_code in (401, 403) and self._auth
@@ -117,7 +127,7 @@ class HttpLink:
 
     def _note_explanation(self, head: str) -> None:
         if self._status >= 400 and (found := _EXPLANATION.search(head)):
-            self._explanation = f": {found[1]}"
+            self._explanation = f": {(found[1] or found[2]).strip()}"
 
     def _check_endpoint(self, head: str) -> None:
         url = self._endpoint.url

@@ -1,5 +1,6 @@
 """What a transport gives the session, and what it can say about a failure."""
 
+from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
 
@@ -23,6 +24,10 @@ class Link(Protocol):
     @property
     def is_alive(self) -> bool:
         """False once the server is known to be gone."""
+
+    @property
+    def credentials(self) -> Collection[str]:
+        """The authorization that it has sent, which the server may repeat."""
 
     def open(self) -> AbstractAsyncContextManager[Streams]: ...
 

@@ -1,5 +1,6 @@
 """Asking one connected server for its tools. No tool is ever called."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,12 +12,13 @@ from mcp_types import METHOD_NOT_FOUND
 from mcp_audit import limits
 from mcp_audit.connect.link import ServerError
 from mcp_audit.connect.session import Connection
-from mcp_audit.model import Json, Listing, mapping, string, tool_name
+from mcp_audit.model import Json, Listing, dig, mapping, string, tool_name
 from mcp_audit.redact import Redactor
 from mcp_audit.snapshot import checked_page
 from mcp_audit.text import compact_json
 
 _RESOURCES_SECONDS = 5
+_LATE_TOOLS_SECONDS = 2
 
 
 async def list_tools(connection: Connection) -> Listing:
@@ -38,6 +40,17 @@ async def list_tools(connection: Connection) -> Listing:
     return replace(listing, pages=pages, repeats_cursor=repeats_cursor)
 
 
+async def settled_tools(connection: Connection, has_changed: asyncio.Event) -> Listing:
+    """Some servers add tools just after they start, and a client then lists them again."""
+    listing = await list_tools(connection)
+    if not listing.tools and not connection.is_modern and dig(listing.capabilities, "tools", "listChanged"):
+        with anyio.move_on_after(
+            min(_LATE_TOOLS_SECONDS, (anyio.current_effective_deadline() - anyio.current_time()) / 2)
+        ):
+            await has_changed.wait()
+    return await list_tools(connection) if has_changed.is_set() else listing
+
+
 async def lists_resources(connection: Connection) -> bool:
     """Gemini CLI adds tools for resources only if there are some. A failure here costs nothing else."""
     if "resources" in mapping(connection.opening.get("capabilities")):
@@ -47,7 +60,8 @@ async def lists_resources(connection: Connection) -> bool:
 
 
 def without_secrets(listing: Listing, redactor: Redactor) -> Listing:
-    instructions, pages = redactor.listing([listing.instructions, [list(page) for page in listing.pages]])
+    texts = [listing.instructions, [list(page) for page in listing.pages]]
+    instructions, pages = redactor.listing(texts, map(tool_name, listing.tools))
     return replace(listing, instructions=instructions, pages=tuple(map(tuple, pages)))
 
 

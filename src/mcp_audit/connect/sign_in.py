@@ -20,6 +20,7 @@ from mcp_audit.model import Endpoint, ServerSpec
 from mcp_audit.text import counted
 
 _SECONDS_TO_APPROVE = 300
+_REDIRECT_HINT = "If the redirect address was refused, put the one that you registered under `oauth`, as `redirectUri`."
 
 
 async def sign_in(spec: ServerSpec, timeout: float | None) -> str:
@@ -40,7 +41,7 @@ async def sign_in(spec: ServerSpec, timeout: float | None) -> str:
     except Exception as error:
         problem = error
     if tools is None:
-        hint = "Try again. If the server takes only registered clients, put yours under `oauth` in its entry."
+        hint = _REDIRECT_HINT if spec.target.oauth.client_id else "Mend that, or try again."
         raise AuditError(f"Could not sign in to {name}: {failed(spec, link, problem).error}", hint, Exit.INCOMPLETE)
     state = f"Signed in to {name}" if await has_tokens(auth) else f"No sign-in is needed for {name}"
     return f"{state}. It lists {counted(len(tools), 'tool')}."

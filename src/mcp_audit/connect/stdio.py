@@ -31,6 +31,8 @@ class _Tail(asyncio.Protocol):
 
 
 class StdioLink:
+    credentials = ()
+
     transport: Transport = "stdio"
 
     def __init__(self, launch: Launch, processes: Processes, started: Process | None = None) -> None:

@@ -10,7 +10,7 @@ import anyio
 from mcp_audit.connect.family import competing_for_cpu
 from mcp_audit.connect.link import ServerError
 from mcp_audit.connect.links import link_to, with_helper_headers
-from mcp_audit.connect.listing import list_tools, lists_resources, without_secrets
+from mcp_audit.connect.listing import lists_resources, settled_tools, without_secrets
 from mcp_audit.connect.processes import Process, Processes
 from mcp_audit.connect.session import Host, connect
 from mcp_audit.model import Server, ServerSpec
@@ -67,8 +67,9 @@ async def _measure(job: Job, processes: Processes, scope: anyio.CancelScope) -> 
         with scope:
             if (helped := await with_helper_headers(spec, processes)) is not spec:
                 spec, link = helped, link_to(helped, processes)
-            async with connect(link, job.host) as connection:
-                listing = await list_tools(connection)
+            has_changed = asyncio.Event()
+            async with connect(link, replace(job.host, on_tools_changed=has_changed.set)) as connection:
+                listing = await settled_tools(connection, has_changed)
                 if await lists_resources(connection):
                     listing = replace(listing, lists_resources=True)
                 scope.deadline = anyio.current_time() + _CLOSING_SECONDS
@@ -80,5 +81,5 @@ async def _measure(job: Job, processes: Processes, scope: anyio.CancelScope) -> 
         await asyncio.sleep(0.02)  # its last words may still be in the pipe
         timed_out = ServerError(f"it timed out: no answer in {job.timeout:g} s; --timeout allows more")
         return failed(spec, link, problem or link.diagnosis() or timed_out)
-    listing = without_secrets(listing, Redactor(spec))
+    listing = without_secrets(listing, Redactor(spec, link.credentials))
     return replace(spec.server, status="ok", transport=link.transport, listing=listing)

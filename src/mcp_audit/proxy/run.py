@@ -122,7 +122,7 @@ class Run:
             return False
 
     async def _list(self, connection: Connection) -> None:
-        listing = without_secrets(await list_tools(connection), Redactor(self._spec))
+        listing = without_secrets(await list_tools(connection), Redactor(self._spec, self.link.credentials))
         if connection.is_modern and self.link.transport == "http" and "x-mcp-header" in compact_json(listing.tools):
             with suppress(MCPError, ValueError):
                 await connection.learn_header_parameters()

@@ -9,8 +9,14 @@ from mcp_audit.model import Endpoint, Launch
 MASK = "***"
 
 SECRET_NAME = re.compile(
-    r"token|secret|passw|pwd\b(?<!^pwd)(?<!^oldpwd)|key|auth(?!ors?(?![a-z]))|cred|private|cookie|bearer|signature|dsn"
-    r"|(?<![a-z])(?:pat|pass)(?![a-z])",
+    r"token(?!i[sz]er)|secret|passw|pwd\b(?<!^pwd)(?<!^oldpwd)|key(?!cloak|words?\b|board|space)|auth(?!ors?(?![a-z]))"
+    r"|cred|private|cookie|bearer|signature|dsn|(?<![a-z])(?:pat|pass)(?![a-z])",
+    re.IGNORECASE,
+)
+# AUTH_MODE, TOKEN_FILE and JIRA_PROJECT_KEY only sound like secrets.
+_SETTING_NAME = re.compile(
+    r"(?:[-_](?:mode|type|method|file|path|dir|name|region|realm|domain|host|provider|scopes?)|max[-_]\w*tokens"
+    r"|(?<![a-z])(?:space|issue|jira[-_]project|partition|sort)[-_]keys?)\W*$",
     re.IGNORECASE,
 )
 TOKEN = re.compile(
@@ -21,20 +27,30 @@ TOKEN = re.compile(
 )
 _URL = re.compile(
     r"([a-zA-Z][\w+.:-]{0,30}://)"
-    # A password may hold a slash. After a port or a path, though, an @ does not end a login.
-    r"(?:([^\s/?#:]*:(?!\d+[/?#])\S*|[^\s/?#]*)@)?"
+    # A password may hold a slash. After a web host's port or a path, though, an @ does not end a login.
+    r"(?:((?!(?:(?<=http://)|(?<=https://))(?:localhost|[\w-]+\.[\w.-]+):\d+[/?#])[^\s/?#:]*:\S*|[^\s/?#]*)@)?"
     r"([^\s/?#;@]*)([^\s?#;]*)([?#;]\S*)?"
 )
+# A database login with no scheme: Oracle's user/password@host/service, or Go's user:password@tcp(host).
+_LOGIN = re.compile(r"((?:jdbc:\w+:\w+:)?\w+[/:])([^\s/]+)(@(?://|tcp\()?(?!sha256:)[a-zA-Z\d][\w.-]*(?::\d|/)[^@]*)")
+_NAMED_VALUE = re.compile(
+    r"""(?<![\w-])([\w-]{1,64}(?:=\\?["']?|\\?["']?: ?\\?["'])(?:Bearer |Basic |Token )?)([^\s"'\\,&;]{4,})"""
+)
+_SHELL_WORD = re.compile(r"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|\S)+""")
 _ASSIGNMENT = re.compile(r"([\w.-]+)(=|: ?)(?!//|\\)(.+)", re.DOTALL)
-PATH = re.compile(r"[/~.]|[A-Za-z]:[\\/]|\$\{?\w+\}?[\\/]")
+# Base64 may start with a slash, but not with a folder's name.
+PATH = re.compile(r"/(?!(?![A-Z]?[a-z]+/)[A-Za-z\d+/=]{20,}$)|[~.]|[A-Za-z]:[\\/]|\$\{?\w+\}?[\\/]")
 _WORDS = re.compile(r"[a-z]+(?:[-_.][a-z]+)*")
 # The first long positional argument names what is run. The later ones are that program's own, and may be keys.
 _RUNNABLE = re.compile(r"[a-z]+(?:[-_][a-z]+)?|python[\d.]+|(?=.*(?:[/@:][a-z]|[@:]\d|==))[a-z\d@/:=._-]+")
 _HARMLESS = re.compile(r".{0,5}|\$\{?\w\S*|(?=.*(?:mcp|server))[a-z\d@/:=._-]+|[\w/.-]+\.[a-z]{1,5}")
+# These name a program even after a flag that we do not know, as in `python -u server.py`.
+_PROGRAM = re.compile(r"[\w/.-]+\.(?:py|[cm]?[jt]s|jar|rb|sh|php|dll)|(?:jsr:|npm:)?@[a-z\d-]+/[a-z\d@/.-]+")
+_SCRIPT_FLAG = re.compile(r"-[eilx]{0,3}c|/[cC]|-Command")
 _CODE = re.compile(r"[()'\"`<>|;{}\[\]\\]")
 _NAMING_FLAGS = frozenset({"-m", "-e", "--env", "--from", "--with", "--package"})
 # Flags that take no value, or one that names what is run.
-_PLAIN_FLAGS = _NAMING_FLAGS | {"-y", "--yes", "-i", "--rm", "-c", "/c", "--"}
+_PLAIN_FLAGS = _NAMING_FLAGS | {"-y", "--yes", "-i", "-it", "--rm", "--init", "-q", "--quiet", "--silent", "--"}
 
 
 @dataclass(frozen=True)
@@ -59,23 +75,44 @@ class Masker:
         return self.arguments(["--from", *argv])[1:]  # so that the program is read as a name
 
     def _argument(self, before: str, arg: str, may_be_run: bool) -> str:
-        is_secret = _takes_value(before) and SECRET_NAME.search(before) and not arg.startswith("--")
+        is_labelled = _takes_value(before) or before.endswith(":")
+        is_secret = is_labelled and SECRET_NAME.search(before) and not arg.startswith("--")
         if arg.startswith("-") and " " not in arg and not is_secret:
             return self._flag(arg)
-        if _takes_value(before) or before in ("Bearer", "Basic"):
+        if is_secret or (_takes_value(before) and not _PROGRAM.fullmatch(arg)):
             return self._value(before, arg)
+        if before.lstrip("\\\"'") in ("Bearer", "Basic"):
+            return self.hide("Bearer", arg)
+        if login := _LOGIN.fullmatch(arg):
+            return login[1] + self.hide("password", login[2]) + login[3]
         if arg.lstrip().startswith(("{", "[")):
             return self._value("", arg)
         if assignment := _ASSIGNMENT.fullmatch(arg):
             name, sign, value = assignment.groups()
             if not _URL.match(arg) and (sign == "=" or SECRET_NAME.search(name)):
                 return name + sign + self._value(name, value)
-        if len(words := arg.split()) > 1 and (may_be_run or before in ("-c", "/c")):
-            return " ".join(self.arguments(words, is_script=True))
+        if len(words := _SHELL_WORD.findall(arg)) > 1 and (may_be_run or _SCRIPT_FLAG.fullmatch(before)):
+            return self._script(words)
         if len(words) == 1 and _URL.search(arg):
-            return self.url(arg)
+            return self.assigned(self.url(arg))
         is_run = before in _NAMING_FLAGS or (may_be_run and (_RUNNABLE.fullmatch(arg) or _CODE.search(arg)))
-        return self.tokens(arg) if is_run or PATH.match(arg) or _HARMLESS.fullmatch(arg) else self.hide("", arg)
+        if is_run or PATH.match(arg) or _HARMLESS.fullmatch(arg) or _PROGRAM.fullmatch(arg):
+            return self.tokens(self.assigned(arg))
+        return self.hide("", arg)
+
+    def _script(self, words: Sequence[str]) -> str:
+        quotes = [word[0] if len(word) > 1 and word[0] == word[-1] in "'\"" else "" for word in words]
+        bare = [word[1:-1] if quote else word for word, quote in zip(words, quotes, strict=True)]
+        shown = self.arguments(bare, is_script=True)
+        return " ".join(quote + word + quote for word, quote in zip(shown, quotes, strict=True))
+
+    def assigned(self, text: str) -> str:
+        """Values that prose or code gives to a secret's name."""
+        return _NAMED_VALUE.sub(self._assigned, text)
+
+    def _assigned(self, match: re.Match[str]) -> str:
+        name, value = match.groups()
+        return name + self.hide(name, value) if is_secret_name(name) and value != MASK else match[0]
 
     def _flag(self, arg: str) -> str:
         flag, equals, value = arg.partition("=")
@@ -117,8 +154,13 @@ class Masker:
         return name + equals + self.hide(name, value)
 
 
+def is_secret_name(name: str) -> bool:
+    return bool(SECRET_NAME.search(name)) and not _SETTING_NAME.search(name)
+
+
 def _takes_value(arg: str) -> bool:
-    return arg.startswith("-") and "=" not in arg and arg not in _PLAIN_FLAGS
+    is_plain = arg in _PLAIN_FLAGS or arg.startswith("--no-") or _SCRIPT_FLAG.fullmatch(arg)
+    return arg.startswith("-") and "=" not in arg and not is_plain
 
 
 def masked_arguments(args: Sequence[str]) -> list[str]:

@@ -9,21 +9,19 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from mcp_audit.model import Endpoint, Launch, ServerSpec
-from mcp_audit.redact.shapes import MASK, PATH, SECRET_NAME, TOKEN, Masker, describe, masked_url
+from mcp_audit.redact.shapes import MASK, PATH, SECRET_NAME, TOKEN, Masker, describe, is_secret_name, masked_url
 
 # Shorter values are flags and numbers, and masking them would garble every message.
 _SHORTEST_IN_ERRORS = 4
 _SHORTEST_IN_LISTINGS = 8
 _LONGEST_MESSAGE = 40_000
 _BEARER = re.compile(r"\b(Bearer|Basic) +[\w.~+/=-]{8,}")
-_NAMED_VALUE = re.compile(r"""(?<![\w-])([\w-]{1,64}(?:=["']?|["']: ?["']))[^\s"',&;]{4,}""")
-_RANDOM = re.compile(r"(?!.*://)(?=.*[A-Z])(?=.*\d)[^\s\"]{12,}")
-# AUTH_MODE, TOKEN_FILE and JIRA_PROJECT_KEY only sound like secrets.
-_SETTING_NAME = re.compile(
-    r"(?:[-_](?:mode|type|method|file|path|dir|name|region)|max[-_]\w*tokens"
-    r"|(?<![a-z])(?:space|issue|jira[-_]project|partition|sort)[-_]keys?)\W*$",
-    re.IGNORECASE,
+# A name and its value within a longer value, as in `User=me;Password=...` or `--token ...`.
+_PAIR = re.compile(
+    r"""(?<![\w-])(-[\w-]{1,64}(?= )|[\w-]{1,64}(?=[=:]))[ =:] ?"""
+    r"""(?=["']?(?:Bearer |Basic |Token )?([^\s;,&'"]{1,512}))"""
 )
+_RANDOM = re.compile(r"(?!.*://)(?=.*[A-Z])(?=.*\d)[^\s\"]{12,}")
 _COMMON_SETTINGS = frozenset(
     {
         "true",
@@ -46,8 +44,10 @@ _COMMON_SETTINGS = frozenset(
 class Redactor:
     """Removes one server's secrets from what that server says."""
 
-    def __init__(self, spec: ServerSpec) -> None:
+    def __init__(self, spec: ServerSpec, credentials: Iterable[str] = ()) -> None:
+        """`credentials` are those that were sent to the server and that its entry does not hold."""
         self._spec = spec
+        self._credentials = [("token", each) for each in credentials]
 
     def message(self, text: str) -> str:
         """For errors and stderr: anything that came from the config, or merely looks like a secret."""
@@ -55,27 +55,32 @@ class Redactor:
         for value in self._settings_in_errors:
             text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])", MASK, text)
         text = _BEARER.sub(rf"\1 {MASK}", masked_url(text))
-        text = _NAMED_VALUE.sub(lambda match: match[1] + MASK if _is_secret_name(match[1]) else match[0], text)
+        text = Masker([]).assigned(text)
         return re.sub(r"\S+", lambda word: Masker([]).tokens(word[0]), text)
 
     def reach(self, target: Launch | Endpoint) -> str:
         """The command line or URL, safe to show."""
         return _replace(describe(target, Masker([])), self._secrets)
 
-    def listing(self, value: Any) -> Any:
+    def listing(self, value: Any, tool_names: Iterable[str] = ()) -> Any:
         """For tools and instructions, which are counted: only values that are plainly secrets."""
         if not self._secrets:
             return value
         text = json.dumps(value)
         found = [secret for secret in self._secrets if json.dumps(secret)[1:-1] in text]
-        return _replace_everywhere(value, found) if found else value
+        if not found:
+            return value
+        # Entries name tools, as in `--tools s3_listV2`, and such a name can look as random as a key.
+        names = "\n".join(tool_names)
+        named = _spellings(value for name, value in self._values if is_secret_name(name))
+        return _replace_everywhere(value, [secret for secret in found if secret in named or secret not in names])
 
     @cached_property
     def _secrets_in_errors(self) -> list[str]:
         return _spellings(
             value
             for name, value in self._values
-            if len(value) >= (_SHORTEST_IN_ERRORS if _is_secret_name(name) else _SHORTEST_IN_LISTINGS)
+            if len(value) >= (_SHORTEST_IN_ERRORS if is_secret_name(name) else _SHORTEST_IN_LISTINGS)
             and not _is_harmless(value)
         )
 
@@ -93,7 +98,7 @@ class Redactor:
 
     @cached_property
     def _values(self) -> list[tuple[str, str]]:
-        target, masker = self._spec.target, Masker(list(self._spec.values.items()))
+        target, masker = self._spec.target, Masker([*self._spec.values.items(), *self._credentials])
         if target is not None:
             describe(target, masker)
         if isinstance(target, Launch):
@@ -103,21 +108,17 @@ class Redactor:
         return [part for name, value in masker.hidden for part in _parts(name, value)]
 
 
-def _is_secret_name(name: str) -> bool:
-    return bool(SECRET_NAME.search(name)) and not _SETTING_NAME.search(name)
-
-
 def _is_harmless(value: str) -> bool:
     return value.lower() in _COMMON_SETTINGS
 
 
 def _is_secret(name: str, value: str) -> bool:
     if PATH.match(value):
-        # Base64 may start with a slash.
-        return _is_secret_name(name) and bool(re.fullmatch(r"(?=.*[A-Z])(?=.*\d)[A-Za-z\d+/=]{20,}", value))
+        # Base64 may start like a path.
+        return is_secret_name(name) and bool(re.fullmatch(r"(?=.*[A-Z])(?=.*\d)[A-Za-z\d+/=]{20,}", value))
     # A plain word, such as AUTH=password, also occurs in honest descriptions.
     is_word = value.isalpha() and value.islower() and len(value) < 16
-    return (_is_secret_name(name) and not is_word) or bool(TOKEN.fullmatch(value) or _RANDOM.fullmatch(value))
+    return (is_secret_name(name) and not is_word) or bool(TOKEN.fullmatch(value) or _RANDOM.fullmatch(value))
 
 
 def _parts(name: str, value: str) -> Iterator[tuple[str, str]]:
@@ -125,10 +126,10 @@ def _parts(name: str, value: str) -> Iterator[tuple[str, str]]:
     yield name, value
     for key, quoted in re.findall(r'"([^"]*)"\s*:\s*"([^"]*)"', value):
         yield from _parts(key, quoted)
+    yield from (pair for pair in _PAIR.findall(value) if is_secret_name(pair[0]))
     if len(pieces := re.split(r"[\s;,=:'\"]+", value)) > 1:
-        owner = name if SECRET_NAME.search(name) else value.partition(":")[0]
-        yield from ((owner, piece) for piece in pieces if len(piece) >= _SHORTEST_IN_LISTINGS)
-        yield owner, pieces[-1]
+        yield from ((name, piece) for piece in pieces if len(piece) >= _SHORTEST_IN_LISTINGS)
+        yield name, pieces[-1]
 
 
 def _spellings(values: Iterable[str]) -> list[str]:

@@ -81,9 +81,14 @@ def _collisions(cost: Cost) -> Iterator[Finding]:
     namesakes: dict[str, list[Tool]] = defaultdict(list)
     for tool in cost.tools:
         namesakes[tool.full_name].append(tool)
-    fix = "Rename one of them, or prefix each with its server's name."
+    is_bare = cost.meter.client.id == "api"
+    fix = (
+        "Rename one of them, or prefix each with its server's name."
+        if is_bare
+        else "Rename one of the tools or servers."
+    )
     for tools in (tools for tools in namesakes.values() if len(tools) > 1):
-        for tool in tools:
+        for tool in {(each.server, each.name): each for each in reversed(tools)}.values():
             other = tools[1] if tool is tools[0] else tools[0]
             message = f"{_sent_as(cost, tool)}, as it does a tool of {other.server}; a request needs unique names"
             yield Finding("name-collision", refusal_severity(cost), tool.server, tool.name, message, fix)

@@ -1,9 +1,13 @@
 """`show`: one server's tools, or one tool as the model gets it."""
 
-from mcp_audit.clients.payload import Cut, Tool
+from collections.abc import Sequence
+
+from mcp_audit.clients.payload import Tool
+from mcp_audit.render import phrases
 from mcp_audit.render.terminal import parts
 from mcp_audit.render.terminal.screen import Screen, Span
 from mcp_audit.report import Audit, ServerRow
+from mcp_audit.rules.finding import Finding
 from mcp_audit.text import compact_json, counted, readable_json, utf8
 
 
@@ -21,7 +25,7 @@ def server(screen: Screen, audit: Audit, row: ServerRow) -> None:
     own = [each for each in audit.findings if each.server == row.server.name and not each.is_echo]
     if instructions := row.server.listing.instructions:
         screen.heading("Instructions")
-        _marked(screen, instructions, next((each.cut for each in own if each.cut and each.tool is None), None))
+        _marked(screen, instructions, [each for each in own if each.tool is None])
     parts.findings(screen, "Findings", own, None)
     parts.footer(screen, audit)
 
@@ -48,15 +52,20 @@ def tool(screen: Screen, audit: Audit, shown: Tool) -> None:
     own = [each for each in audit.findings if each.identity[1:] == (shown.server, shown.name)]
     screen.heading("Description")
     whole = shown.cut.kept + shown.cut.lost if shown.cut else shown.description
-    _marked(screen, whole, next((each.cut for each in own if each.cut), None))
+    _marked(screen, whole, own)
     screen.heading("Schema")
     screen.block(readable_json(shown.schema))
     parts.findings(screen, "Findings", own, None)
-    parts.footer(screen, audit)
+    screen.blank()
+    screen.say((phrases.confidence(audit), "dim"))
 
 
-def _marked(screen: Screen, text: str, cut: Cut | None) -> None:
+def _marked(screen: Screen, text: str, found: Sequence[Finding]) -> None:
+    rule, cut = next(((each.rule, each.cut) for each in found if each.cut), ("", None))
     screen.block(cut.kept if cut else text)
-    if cut:
+    if cut and rule.endswith("-truncated"):
         screen.say((f"── the cut at {cut.limit:,} falls here; the rest is lost ──", "bold red"), indent=2)
         screen.block(cut.lost, "red")
+    elif cut:
+        screen.say((f"── a cut at {cut.limit:,} would fall here; this client sends the rest ──", "yellow"), indent=2)
+        screen.block(cut.lost, "yellow")
