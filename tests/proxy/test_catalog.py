@@ -60,12 +60,24 @@ def test_an_announced_change_is_listed_and_passed_on(rig, is_modern, http):
         client.send("subscriptions/listen", {"notifications": {"toolsListChanged": True}})
     client.execute("s/echo")
     assert "s__bake_bread" not in client.tools()
-    eventually(lambda: not is_modern or mock.received("subscriptions/listen"))
+    steps = ("server/discover", "subscriptions/listen")
+    eventually(
+        lambda: not is_modern or [each for each in mock.log if each.get("method") in steps][-1]["method"] == steps[1]
+    )
     mock.change(tools=[tool("bake_bread")])
     client.execute("s/announce")
     client.notification("notifications/tools/list_changed")
     assert "s__bake_bread" in client.tools()
     assert client.found("bread") == ["s/bake_bread"]
+
+
+def test_a_subscription_that_is_cut_is_made_again(rig):
+    mock = rig.mock("s", modern=True, http=True, cuts_streams=True)
+    client = rig.start({"s": mock})
+    client.execute("s/echo")
+    eventually(lambda: len(mock.received("subscriptions/listen")) > 2)
+    mock.change(tools=[tool("bake_bread")])
+    eventually(lambda: client.found("bread") == ["s/bake_bread"])
 
 
 @posix_only

@@ -55,7 +55,8 @@ class Scripted:
         if method == "subscriptions/listen":
             self.subscriber = send, {"_meta": {"io.modelcontextprotocol/subscriptionId": request["id"]}}
             agreed = {"notifications": params["notifications"], **self.subscriber[1]}
-            return send({"method": "notifications/subscriptions/acknowledged", "params": agreed})
+            send({"method": "notifications/subscriptions/acknowledged", "params": agreed})
+            return None
         if method == "tools/call":
             return getattr(self, params["name"] if params["name"] in BUILT_IN else "echo")(params, send)
         return {"error": {"code": -32601, "message": "Method not found"}}
@@ -132,7 +133,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if message.get("params", {}).get("name") != "die":
             site.scripted.handle(message, lambda reply: self.wfile.write(b"data: " + encoded(reply) + b"\n\n"))
-        if message.get("method") == "subscriptions/listen":
+        if message.get("method") == "subscriptions/listen" and not site.scripted.spec.get("cuts_streams"):
             site.closing.wait()
 
     def do_GET(self):

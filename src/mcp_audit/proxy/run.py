@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import anyio
 from mcp import MCPError
-from mcp.client.subscriptions import listen
+from mcp.client.subscriptions import SubscriptionLost, listen
 
 from mcp_audit.connect.failures import failed
 from mcp_audit.connect.link import ServerError
@@ -23,6 +23,7 @@ _FAREWELL_SECONDS = 1
 _LAST_WORDS_SECONDS = 0.02
 # So that a server which announces changes without end cannot keep us busy.
 _PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 30
 
 
 class Run:
@@ -138,8 +139,13 @@ class Run:
             await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _subscribe(self, connection: Connection) -> None:
+        pause = _PAUSE_SECONDS
         with suppress(Exception):  # a server that refuses still takes calls
-            async with listen(connection.session, tools_list_changed=True) as changes:
-                self._note_change()  # one may have come since the listing
-                async for _ in changes:
-                    self._note_change()
+            while True:
+                with suppress(SubscriptionLost):  # gateways cut streams that are idle
+                    async with listen(connection.session, tools_list_changed=True) as changes:
+                        self._note_change()  # one may have come while nobody listened
+                        async for _ in changes:
+                            self._note_change()
+                await asyncio.sleep(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
