@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from mcp_audit.clients import find_client
 from mcp_audit.clients.base import AUTO, DEFERRED, EAGER, Loading, Mode, Setup
@@ -30,7 +30,8 @@ class Choices:
 class Bill:
     """The cost of one payload. Servers and overhead add up to the total."""
 
-    payload: Payload
+    # How many definitions the model reads up front.
+    loaded: int
     servers: dict[str, int]
     instructions: dict[str, int]
     overhead: int
@@ -90,7 +91,7 @@ class Meter:
             else:
                 servers[passage.server] += tokens
                 instructions[passage.server] += tokens if passage.is_instructions else 0
-        return Bill(payload, servers, instructions, overhead)
+        return Bill(len(payload.loaded), servers, instructions, overhead)
 
     def _offer(self, server: Server) -> Offer:
         if server not in self._offers:
@@ -149,6 +150,10 @@ class Cost:
     def bill(self, mode: Mode) -> Bill:
         return self.deferred if self.defers(mode) else self.eager
 
+    def payload(self, mode: Mode) -> Payload:
+        """Built anew each time, because keeping one for every bill would add a tenth to the memory."""
+        return self.meter.client.payload(self.offers, self.meter.setup, self.defers(mode))
+
     def threshold(self, mode: Mode) -> int:
         return -(-self.meter.window * mode.percent // 100)
 
@@ -175,12 +180,21 @@ class Cost:
 
     def saving(self, old: Sequence[Server], new: Sequence[Server]) -> Saving:
         """What putting `new` in place of `old` saves. The other servers are recounted only if it touches them."""
+        own = self.meter.cost([self._by_name[server.name] for server in old])
         before, after = self.meter.cost(old), self.meter.cost(new)
-        if self._is_local(old, before, after):
-            mode = DEFERRED if self.defers(self.mode) else EAGER
-            return Saving(before.bill(mode).total - after.bill(mode).total, before.eager.total - after.eager.total)
-        before, after = self._replacing(old, old), self._replacing(old, new)
-        return Saving(before.up_front.total - after.up_front.total, before.eager.total - after.eager.total)
+        whole = cache(lambda: (self._replacing(old, old), self._replacing(old, new)))
+
+        def saved(mode: Mode) -> int:
+            """Servers share the overhead, names and budgets."""
+            shares_nothing = own.bill(mode).servers.items() <= self.bill(mode).servers.items()
+            is_local = shares_nothing and before.bill(mode).overhead == after.bill(mode).overhead
+            was, now = (before, after) if is_local else whole()
+            return was.bill(mode).total - now.bill(mode).total
+
+        if self._keeps_mode(own, before) and self._keeps_mode(own, after):
+            return Saving(saved(DEFERRED if self.defers(self.mode) else EAGER), saved(EAGER))
+        was, now = whole()
+        return Saving(was.up_front.total - now.up_front.total, saved(EAGER))
 
     def _replacing(self, old: Sequence[Server], new: Sequence[Server]) -> "Cost":
         if new is old and all(self._by_name[server.name] is server for server in old):
@@ -190,19 +204,11 @@ class Cost:
         others = [server for server in self.servers if server.name not in names]
         return self.meter.cost([*others[:start], *new, *others[start:]])
 
-    def _is_local(self, old: Sequence[Server], before: "Cost", after: "Cost") -> bool:
-        """Whether a change leaves alone what servers share: the mode, the overhead, names and budgets."""
-        defers = self.defers(self.mode)
-        own = self.meter.cost([self._by_name[server.name] for server in old])
-        for state in (before, after):
-            mode = self._loading(len(self.tools) - len(own.tools) + len(state.tools)).mode
-            if self._defers(mode, self.deferrable_tokens - own.deferrable_tokens + state.deferrable_tokens) != defers:
-                return False
-        return all(
-            before.bill(mode).overhead == after.bill(mode).overhead
-            and own.bill(mode).servers.items() <= self.bill(mode).servers.items()
-            for mode in {EAGER, DEFERRED if defers else EAGER}
-        )
+    def _keeps_mode(self, own: "Cost", other: "Cost") -> bool:
+        """Whether the client would load as it does now, with `other` in the place of `own`."""
+        mode = self._loading(len(self.tools) - len(own.tools) + len(other.tools)).mode
+        tokens = self.deferrable_tokens - own.deferrable_tokens + other.deferrable_tokens
+        return self._defers(mode, tokens) == self.defers(self.mode)
 
     @cached_property
     def _by_name(self) -> dict[str, Server]:

@@ -74,6 +74,8 @@ def relisted(
             (again,) = measure([replace(source, client=view.client, specs=fickle)], timeout, progress)
             changed = {server.name: server for server in again.servers if server.listing != first[server.name].listing}
             rounds[key] = tuple((first | changed).values())
+            del again
+            gc.collect()  # closed connections hold their replies in cycles
         yield replace(view, servers=rounds[key])
 
 

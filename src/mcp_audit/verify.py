@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from mcp_audit.clients import wire
+from mcp_audit.clients.base import EAGER
 from mcp_audit.clients.payload import Tool
 from mcp_audit.cost import Cost
 from mcp_audit.report import ProviderCount
@@ -14,7 +15,7 @@ _PROMPT = "hi"
 
 
 def verify(cost: Cost, env: Mapping[str, str]) -> ProviderCount:
-    meter, payload = cost.meter, cost.eager.payload
+    meter, payload = cost.meter, cost.payload(EAGER)
     provider, family = Provider.of(meter.model, env), meter.model.family
     is_api = meter.client.id == "api"
     # The client's own fixed texts are known only by their size, so they cannot be sent.

@@ -55,6 +55,10 @@ def priced(capture, **choices):
     return cost(capture["client"], *servers, model=capture["model"], version=capture["version"], env=env, **choices)
 
 
+def first_request(cost):
+    return cost.payload(cost.mode).as_json()
+
+
 def assert_matches(payload, sent):
     # As text, because Python takes 1.0 for 1 and a tokenizer does not.
     assert list(map(canonical_json, payload["tools"])) == list(map(canonical_json, sent["tools"]))
@@ -81,14 +85,14 @@ EDGES = [name for name in CAPTURES if not is_plain(name) and name not in (HALF_S
 @pytest.mark.parametrize("name", EDGES)
 def test_the_payload_of_edge_cases_is_what_the_client_sent(name):
     capture = load(name)
-    assert_matches(priced(capture).up_front.payload.as_json(), capture["sent"])
+    assert_matches(first_request(priced(capture)), capture["sent"])
 
 
 def test_an_old_claude_code_differs_only_by_half_a_surrogate_pair():
     capture = load(HALF_SURROGATE)
     for tool in capture["sent"]["tools"]:
         tool["description"] = re.sub("[\ud800-\udbff\ufffd](?=… )", "", tool["description"])
-    assert_matches(priced(capture).up_front.payload.as_json(), capture["sent"])
+    assert_matches(first_request(priced(capture)), capture["sent"])
 
 
 @pytest.mark.parametrize("name", AFTER_SEARCH)
@@ -110,4 +114,4 @@ def test_auto_switches_on_the_very_token_that_the_client_does(name):
     if sent["tools"]:
         # An exception: this request also lists the loaded tools by name.
         sent["texts"] = sent["texts"][1:]
-    assert_matches(priced(capture, window=window).up_front.payload.as_json(), sent)
+    assert_matches(first_request(priced(capture, window=window)), sent)

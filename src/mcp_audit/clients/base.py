@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
+from mcp_audit import limits
 from mcp_audit.clients import wire
 from mcp_audit.clients.payload import Offer, Passage, Payload, Tool, unchanged
 from mcp_audit.errors import AuditError
@@ -100,11 +102,7 @@ class Client:
         return 0
 
     def present(self, server: Server, setup: Setup) -> Offer:
-        tools = tuple(
-            unchanged(server, raw, self.name_pattern.format(server=server.name, tool=tool_name(raw)))
-            for raw in server.listing.tools
-        )
-        return Offer(server, tools, server.listing.instructions)
+        return _unchanged_offer(server, self.name_pattern)
 
     def after_search(self, tool: Tool, setup: Setup) -> Tool:
         """A deferred tool as a search loads it."""
@@ -123,6 +121,16 @@ class Client:
         ]
         tools = [wire.for_family(setup.model.family, tool) for tool in loaded]
         return Payload(tools, loaded, [name_lines(deferred), instructions])
+
+
+@lru_cache(maxsize=4 * limits.SERVERS)
+def _unchanged_offer(server: Server, name_pattern: str) -> Offer:
+    """Most clients present a server alike, so a report on all of them holds one copy."""
+    tools = tuple(
+        unchanged(server, raw, name_pattern.format(server=server.name, tool=tool_name(raw)))
+        for raw in server.listing.tools
+    )
+    return Offer(server, tools, server.listing.instructions)
 
 
 def split(offers: Sequence[Offer], defers: bool) -> tuple[list[Tool], list[Tool]]:

@@ -27,7 +27,7 @@ def payload(report: Report) -> str:
         clients = ", ".join(audit.meter.client.id for audit in report.audits)
         raise AuditError("A payload belongs to one client.", f"Choose one with --client: {clients}.")
     return readable_json(
-        report.audits[0].cost.up_front.payload.as_json() if report.audits else {"tools": [], "texts": []}
+        (cost := report.audits[0].cost).payload(cost.mode).as_json() if report.audits else {"tools": [], "texts": []}
     )
 
 

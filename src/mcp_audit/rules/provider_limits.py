@@ -58,7 +58,7 @@ def _schema_fault(family: Family, schema: Json) -> tuple[str, str] | None:
 
 
 def _tool_count(cost: Cost) -> Iterator[Finding]:
-    title, count = cost.meter.client.title, len(cost.up_front.payload.loaded)
+    title, count = cost.meter.client.title, cost.up_front.loaded
     for cap, owner, consequence in _caps(cost):
         if count > cap:
             message = f"{title} has {count:,} tools to send and {owner} takes {cap}, so {consequence}"
@@ -73,5 +73,5 @@ def _caps(cost: Cost) -> Iterator[tuple[int, str, str]]:
         yield client.tool_cap, client.title, "the rest are unavailable"
     if family == "gemini":
         yield _GEMINI_TOOLS, "Gemini", "every request fails"
-    if family == "openai" and (client.id == "api" or any("function" in tool for tool in cost.up_front.payload.tools)):
+    if family == "openai" and (client.id == "api" or any("function" in tool for tool in cost.payload(cost.mode).tools)):
         yield _CHAT_COMPLETIONS_TOOLS, "OpenAI's Chat Completions", "requests to it fail"

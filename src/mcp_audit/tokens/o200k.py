@@ -63,4 +63,6 @@ def encoding() -> "Encoding":
     if hashlib.sha256(vocabulary).hexdigest() != _SHA256:
         raise AuditError("The o200k vocabulary is missing or damaged.", "Reinstall mcp-audit.")
     ranks = {a2b_base64(token): rank for rank, token in enumerate(vocabulary.split()[::2])}
-    return Encoding("o200k_base", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={})
+    built = Encoding("o200k_base", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={})
+    ranks.clear()  # the encoder has its own copy, and this one takes 23 MB
+    return built

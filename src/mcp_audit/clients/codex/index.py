@@ -38,6 +38,8 @@ def _within_budget(summaries: dict[str, str]) -> dict[str, str]:
         if (left := left - len(f"- {name}\n")) >= 0:
             taken[name] = 0
     for position in range(LINE_LIMIT):
+        if left <= 0:
+            break
         for name, length in taken.items():
             character = summaries[name][position : position + 1]
             cost = len(utf8(character)) + (0 if position else len(": "))

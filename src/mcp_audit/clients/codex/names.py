@@ -4,7 +4,9 @@ import hashlib
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import lru_cache
 
+from mcp_audit import limits
 from mcp_audit.clients.payload import Offer, Problem, Tool, renamed_for_length
 from mcp_audit.text import utf8
 
@@ -25,6 +27,7 @@ def made_unique(offers: list[Offer]) -> list[Offer]:
     return [_renamed(offer, is_shared=namespaces[namespace(offer.name)] > 1) for offer in offers]
 
 
+@lru_cache(maxsize=2 * limits.SERVERS)  # every what-if reconciles the same offers again
 def _renamed(offer: Offer, is_shared: bool) -> Offer:
     name = namespace(offer.name) + (_suffix(offer.name, offer.name, "") if is_shared else "")
     aliases = Counter(tool.alias for tool in offer.sent)
