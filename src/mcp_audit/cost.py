@@ -10,7 +10,7 @@ from mcp_audit.clients.payload import Offer, Payload, Tool
 from mcp_audit.model import Server, Snapshot
 from mcp_audit.text import counted, some
 from mcp_audit.tokens.counter import Fields, counter_for
-from mcp_audit.tokens.models import find_model
+from mcp_audit.tokens.models import Model, find_model
 
 TYPICAL_SEARCH = 5  # tools that one search loads
 _CLIENTS_CHOICE = ("", "default", "auto")  # model names that leave the choice to the client
@@ -48,6 +48,12 @@ class Saving:
     loaded: int
 
 
+@cache
+def _counted_tools(model: Model) -> dict[Tool, Fields]:
+    """Shared between meters, because most clients present the very same tools."""
+    return {}
+
+
 class Meter:
     """Prices servers for one client and model, and remembers the work on those that it has seen."""
 
@@ -61,7 +67,7 @@ class Meter:
         self.counter = counter_for(self.model)
         self.window = choices.window or self.client.window(self.setup)
         self._offers: dict[Server, Offer] = {}
-        self._fields: dict[Tool, Fields] = {}
+        self._fields = _counted_tools(self.model)
 
     def cost(self, servers: Sequence[Server]) -> "Cost":
         offers = [self._offer(server) for server in servers if server.status == "ok"]

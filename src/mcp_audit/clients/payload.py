@@ -22,24 +22,26 @@ class Problem:
 
 @dataclass(frozen=True)
 class Cut:
+    """A text that is longer than a limit, which counts UTF-16 units."""
+
+    whole: str
     limit: int
-    kept: str
-    lost: str
 
     @classmethod
     def of(cls, text: str, limit: int) -> "Cut | None":
-        if units(text) <= limit:
-            return None
-        kept = first_units(text, limit)
-        return cls(limit, kept, text[len(kept) :])
+        return cls(text, limit) if units(text) > limit else None
 
     @property
-    def whole(self) -> str:
-        return self.kept + self.lost
+    def kept(self) -> str:
+        return first_units(self.whole, self.limit)
+
+    @property
+    def lost(self) -> str:
+        return self.whole[len(self.kept) :]
 
     @property
     def length(self) -> int:
-        return units(self.kept) + units(self.lost)
+        return units(self.whole)
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -27,11 +27,11 @@ class ClaudeTokenizer:
         self._version = version
         self._pieces = CountCache(f"{_ctok_release()}-{version}", self._count_piece)
         # By hash, because keeping the texts would double the memory that a scan takes.
-        self._texts: dict[tuple[int, int], int] = {}
+        self._texts: dict[int, int] = {}
 
     def count(self, text: str) -> int:
         """Tokens that the text takes within a longer prompt."""
-        key = hash(text), len(text)
+        key = hash(text) + (len(text) << 64)
         if (known := self._texts.get(key)) is None:
             known = self._texts[key] = sum(map(self._pieces.__getitem__, _WORD.split(text)))
         return known
