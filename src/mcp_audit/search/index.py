@@ -1,8 +1,10 @@
 """The inverted index: exact names, then a cheap shortlist for `ranking` to put in order."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from heapq import nlargest
+from itertools import compress, count
 from typing import Any
 
 from .documents import documents
@@ -15,19 +17,28 @@ _SHORTLIST_LENGTH = 50
 _POSTINGS_BUDGET = 10_000
 
 
+class _Postings:
+    """The tools that have a term, and its weight in each. Arrays, because a search spends its time reading them."""
+
+    def __init__(self) -> None:
+        self.numbers, self.weights = array("l"), array("d")
+
+
 class Index:
     """Finds tools by name or by what they do. `servers` maps a server's name to its MCP tool objects."""
 
     def __init__(self, servers: Mapping[str, Sequence[dict[str, Any]]]) -> None:
         self._tools = [tool for name, tools in servers.items() for tool in documents(name, tools)]
         self._lexicon = Lexicon(self._tools)
-        self._postings: defaultdict[str, list[int]] = defaultdict(list)
+        self._postings: defaultdict[str, _Postings] = defaultdict(_Postings)
         self._named: defaultdict[str, list[str]] = defaultdict(list)
         for number, tool in enumerate(self._tools):
             self._named[_fold(tool.id)].append(tool.id)
             self._named[_fold(tool.name)].append(tool.id)
-            for term in tool.weights:
-                self._postings[term].append(number)
+            for term, weight in tool.weights.items():
+                postings = self._postings[term]
+                postings.numbers.append(number)
+                postings.weights.append(weight)
 
     def search(self, query: str, limit: int) -> list[str]:
         """Up to `limit` "server/tool" ids, best first. Tools that the query names exactly lead."""
@@ -53,20 +64,19 @@ class Index:
         return {term: weight * rarities[term] for term, weight in concept.items() if term in self._postings}
 
     def _shortlist(self, weights: dict[str, float], length: int) -> list[int]:
-        scores: defaultdict[int, float] = defaultdict(float)
-        tools = self._tools
+        scores = [0.0] * len(self._tools)
         for term in self._affordable(weights):
-            weight = weights[term]
-            for number in self._postings[term]:
-                scores[number] += weight * tools[number].weights[term]
-        return sorted(nlargest(length, scores, key=scores.__getitem__))
+            asked, postings = weights[term], self._postings[term]
+            for number, weight in zip(postings.numbers, postings.weights, strict=True):
+                scores[number] += asked * weight
+        return sorted(nlargest(length, compress(count(), scores), key=scores.__getitem__))
 
     def _affordable(self, weights: dict[str, float]) -> list[str]:
         """The weightiest terms whose postings fit in the budget, and always at least one."""
         chosen: list[str] = []
         budget = _POSTINGS_BUDGET
         for term in sorted(weights, key=lambda term: (-weights[term], term)):
-            if (cost := len(self._postings[term])) <= budget or not chosen:
+            if (cost := len(self._postings[term].numbers)) <= budget or not chosen:
                 chosen.append(term)
                 budget -= cost
         return chosen
