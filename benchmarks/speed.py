@@ -182,6 +182,7 @@ def scale(bench):
         "scan --client codex": ["scan", "CONFIG", "--client", "codex"],
         "scan --client gemini-cli": ["scan", "CONFIG", "--client", "gemini-cli"],
         "scan --client all": ["scan", "CONFIG", "--client", "all"],
+        "scan --client all, first run": ["scan", "CONFIG", "--client", "all"],
         "show": ["show", "CONFIG", "server0"],
         "slim": ["slim", "CONFIG", "server0", "--routers"],
         "init": ["init", "CONFIG", "--force"],
