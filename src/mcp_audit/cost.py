@@ -191,10 +191,7 @@ class Cost:
         whole = cache(lambda: (self._replacing(old, old), self._replacing(old, new)))
 
         def saved(mode: Mode) -> int:
-            """Servers share the overhead, names and budgets."""
-            shares_nothing = own.bill(mode).servers.items() <= self.bill(mode).servers.items()
-            is_local = shares_nothing and before.bill(mode).overhead == after.bill(mode).overhead
-            was, now = (before, after) if is_local else whole()
+            was, now = (before, after) if self._is_local(mode, own, before, after) else whole()
             return was.bill(mode).total - now.bill(mode).total
 
         if self._keeps_mode(own, before) and self._keeps_mode(own, after):
@@ -209,6 +206,11 @@ class Cost:
         start = next((at for at, server in enumerate(self.servers) if server.name in names), 0)
         others = [server for server in self.servers if server.name not in names]
         return self.meter.cost([*others[:start], *new, *others[start:]])
+
+    def _is_local(self, mode: Mode, own: "Cost", before: "Cost", after: "Cost") -> bool:
+        """Whether a change leaves alone what servers share: names, budgets and the overhead."""
+        costs_the_same_alone = own.bill(mode).servers.items() <= self.bill(mode).servers.items()
+        return costs_the_same_alone and before.bill(mode).overhead == after.bill(mode).overhead
 
     def _keeps_mode(self, own: "Cost", other: "Cost") -> bool:
         """Whether the client would load as it does now, with `other` in the place of `own`."""

@@ -12,7 +12,7 @@ from mcp_audit.clients import find_client
 from mcp_audit.config.loading import Source
 from mcp_audit.connect.narrow_sdk import import_client
 from mcp_audit.connect.processes import Process, Processes
-from mcp_audit.model import Launch, Server, ServerSpec, Snapshot
+from mcp_audit.model import FIRST_STATELESS_VERSION, Launch, Server, ServerSpec, Snapshot
 
 DEFAULT_TIMEOUT = 30.0
 
@@ -80,8 +80,8 @@ def relisted(
 
 
 def _may_vary(server: Server) -> bool:
-    """Since this revision of the protocol, a list must not depend on the connection."""
-    return server.status == "ok" and (server.listing.protocol_version or "") < "2026-07-28"
+    """In the stateless protocol, a list must not depend on the connection."""
+    return server.status == "ok" and (server.listing.protocol_version or "") < FIRST_STATELESS_VERSION
 
 
 def _snapshot(source: Source, result: Callable[[ServerSpec], Server]) -> Snapshot:

@@ -15,6 +15,8 @@ Transport = Literal["stdio", "http", "sse"]
 Status = Literal["ok", "failed", "needs-auth", "needs-input", "disabled", "listed"]
 Action = Literal["allow", "ask", "deny"]
 
+FIRST_STATELESS_VERSION = "2026-07-28"
+
 
 def dig(value: Any, *keys: str) -> Any:
     """Follow keys through untrusted JSON; None where the path ends early."""

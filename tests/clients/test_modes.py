@@ -3,6 +3,7 @@
 import pytest
 
 from costing import cost, plain_tools, server
+from mcp_audit.tokens import claude
 from support import tool
 
 SEARCH = "ENABLE_TOOL_SEARCH"
@@ -73,7 +74,8 @@ def test_deferral_costs_names_instructions_and_the_tools_that_always_load(box):
     result = box.scan(path, "--client", "claude-code")
     entry = result.servers["s"]
     names = entry["tokens"]["deferred"] - entry["instruction_tokens"] - entry["tools"][-1]["tokens"]
-    assert 49 * 5 < names < 49 * 20
+    most_per_name = 15 if claude.is_available() else 20  # Python 3.11's estimate runs higher
+    assert 49 * 5 < names < 49 * most_per_name
     assert entry["instruction_tokens"] > 100
     assert "alwaysLoad keeps 1 tool of s loaded" in result.audit["mode_reason"]
 

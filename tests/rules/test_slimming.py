@@ -112,6 +112,11 @@ def test_a_source_with_several_servers_needs_one_named(box):
     assert box.run("slim", config, "b").json == {"tools": [tool("b")]}
 
 
+def test_routers_that_save_nothing_are_left_out(box):
+    result = box.run("slim", box.write("s.json", [tool("a")]), "--routers")
+    assert (result.json, "No routers" in result.err) == ({"tools": [tool("a")]}, True)
+
+
 def test_definitions_that_a_discriminator_points_at_stay():
     pet = {"oneOf": [{"$ref": "#/$defs/Cat"}], "discriminator": {"mapping": {"cat": "#/$defs/Cat"}}}
     schema = obj(pet=pet) | {"$defs": {"Cat": obj(name=STRING)}}

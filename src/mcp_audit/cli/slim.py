@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ from mcp_audit.cli import measuring, plan, writing
 from mcp_audit.cli.options import Connecting, Counting, OneSource, grouped
 from mcp_audit.cost import Meter
 from mcp_audit.errors import AuditError
-from mcp_audit.model import Json
+from mcp_audit.model import Server
 from mcp_audit.rules.finding import with_tools
 from mcp_audit.shrink.fold import fold
 from mcp_audit.shrink.slim import slim_tool
@@ -52,22 +51,23 @@ def slim(
     (offer,) = meter.cost([original]).offers
     # A tool that is switched off or dropped stays out of the routers, and out of the count.
     sent = [slim_tool(tool.raw)[0] for tool in offer.sent]
-    folded, members = fold(sent) if routers else (sent, {})
-
-    def tokens(tools: Sequence[Json]) -> int:
-        return meter.cost([with_tools(original, tools)]).eager.servers[original.name]
-
-    if tokens(folded) < tokens(sent):
-        sent = folded
-    elif routers:
-        members = {}
-        writing.say("No routers: they would save nothing here.")
+    before, after = _eager_tokens(meter, original), _eager_tokens(meter, with_tools(original, sent))
+    members: dict[str, list[str]] = {}
+    if routers:
+        folded, groups = fold(sent)
+        if (with_routers := _eager_tokens(meter, with_tools(original, folded))) < after:
+            sent, members, after = folded, groups, with_routers
+        else:
+            writing.say("No routers: they would save nothing here.")
     tools = [*sent, *(slim_tool(tool.raw)[0] for tool in offer.tools if not tool.is_sent)]
     instructions = original.listing.instructions
     writing.write(readable_json({"tools": tools} | ({"instructions": instructions} if instructions else {})), output)
     for router, names in members.items():
         writing.say(f"Router {router}: {', '.join(names)}")
-    before, after = meter.cost([original]).eager.servers[original.name], tokens(sent)
     writing.say(
         f"Eager tokens of {original.name}: {before:,} → {after:,} ({after / before - 1 if before else 0:+.0%})."
     )
+
+
+def _eager_tokens(meter: Meter, server: Server) -> int:
+    return meter.cost([server]).eager.servers[server.name]

@@ -13,10 +13,9 @@ from mcp.server.session import ServerSession
 from mcp.shared.dispatcher import ProgressFnT
 from pydantic import BaseModel
 
-from mcp_audit.model import Json, dig, mapping, string
+from mcp_audit.model import FIRST_STATELESS_VERSION, Json, dig, mapping, string
 
 Context = ServerRequestContext[Any, Any]
-_FIRST_STATELESS_VERSION = "2026-07-28"
 _SECONDS_TO_ANSWER = 3600
 
 
@@ -25,7 +24,7 @@ class _AnyResult(BaseModel, extra="allow"):
 
 
 def is_modern(context: Context) -> bool:
-    return context.protocol_version >= _FIRST_STATELESS_VERSION
+    return context.protocol_version >= FIRST_STATELESS_VERSION
 
 
 async def ask_client(session: ServerSession, method: str, params: Json) -> Json:

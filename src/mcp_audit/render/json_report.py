@@ -26,9 +26,10 @@ def payload(report: Report) -> str:
     if len(report.audits) > 1:
         clients = ", ".join(audit.meter.client.id for audit in report.audits)
         raise AuditError("A payload belongs to one client.", f"Choose one with --client: {clients}.")
-    return readable_json(
-        (cost := report.audits[0].cost).payload(cost.mode).as_json() if report.audits else {"tools": [], "texts": []}
-    )
+    if not report.audits:
+        return readable_json({"tools": [], "texts": []})
+    cost = report.audits[0].cost
+    return readable_json(cost.payload(cost.mode).as_json())
 
 
 def _audit(audit: Audit) -> Json:

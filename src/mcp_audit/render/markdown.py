@@ -68,8 +68,10 @@ def _audit(audit: Audit, most: int) -> Iterator[str]:
     yield from bullets(phrases.gaps(audit), lambda gap: f"⚠️ {prose(gap)}", most)
     if audit.usage:
         yield from _usage(audit, audit.usage, most)
+    elif comparison:
+        yield from _change(comparison, most)
     else:
-        yield from _change(comparison, most) if comparison else _footprint(audit, most)
+        yield from _footprint(audit, most)
     found = [each for each in (comparison.new_findings if comparison else audit.findings) if not each.is_echo]
     if verdict:
         yield from _findings("failing finding", verdict.failing_findings, most)

@@ -26,7 +26,7 @@ class ClaudeTokenizer:
     def __init__(self, version: str) -> None:
         self._version = version
         self._pieces = CountCache(f"{_ctok_release()}-{version}", self._count_piece)
-        # By hash, because keeping the texts would double the memory that a scan takes.
+        # By hash and length in one number, because keeping the texts would double the memory that a scan takes.
         self._texts: dict[int, int] = {}
 
     def count(self, text: str) -> int:

@@ -51,7 +51,7 @@ def tool(screen: Screen, audit: Audit, shown: Tool) -> None:
     screen.table(("Tool", "Name", "Descr.", "Schema", "Wrapper", "Tokens"), "lrrrrr", [_tool_row(audit, shown)])
     own = [each for each in audit.findings if each.identity[1:] == (shown.server, shown.name)]
     screen.heading("Description")
-    whole = shown.cut.kept + shown.cut.lost if shown.cut else shown.description
+    whole = shown.cut.whole if shown.cut else shown.description
     _marked(screen, whole, own)
     screen.heading("Schema")
     screen.block(readable_json(shown.schema))
