@@ -48,10 +48,11 @@ def slim(
     measuring.require_measured(snapshot.servers)
     (original,) = snapshot.servers
     meter = Meter(snapshot, plan.choices(profile))
-    (offer,) = meter.cost([original]).offers
+    cost = meter.cost([original])
+    (offer,) = cost.offers
     # A tool that is switched off or dropped stays out of the routers, and out of the count.
     sent = [slim_tool(tool.raw)[0] for tool in offer.sent]
-    before, after = _eager_tokens(meter, original), _eager_tokens(meter, with_tools(original, sent))
+    before, after = cost.eager.servers[original.name], _eager_tokens(meter, with_tools(original, sent))
     members: dict[str, list[str]] = {}
     if routers:
         folded, groups = fold(sent)

@@ -65,6 +65,10 @@ class Tool:
         return tool_name(self.raw)
 
     @property
+    def uncut_description(self) -> str:
+        return self.cut.whole if self.cut else self.description
+
+    @property
     def is_sent(self) -> bool:
         return not self.is_hidden and self.drop is None
 

@@ -24,8 +24,7 @@ def check(scene: Scene) -> Iterator[Finding]:
         yield from _findings(cost, "instructions", offer.name, None, text, offer.instructions_cut)
         for tool in offer.sent:
             cut = cost.after_search(tool).cut if defers and not tool.is_pinned else tool.cut
-            text = tool.cut.whole if tool.cut else tool.description
-            yield from _findings(cost, "description", offer.name, tool.name, text, cut)
+            yield from _findings(cost, "description", offer.name, tool.name, tool.uncut_description, cut)
 
 
 def _findings(cost: Cost, part: str, server: str, tool: str | None, text: str, made: Cut | None) -> Iterator[Finding]:

@@ -51,8 +51,7 @@ def tool(screen: Screen, audit: Audit, shown: Tool) -> None:
     screen.table(("Tool", "Name", "Descr.", "Schema", "Wrapper", "Tokens"), "lrrrrr", [_tool_row(audit, shown)])
     own = [each for each in audit.findings if each.identity[1:] == (shown.server, shown.name)]
     screen.heading("Description")
-    whole = shown.cut.whole if shown.cut else shown.description
-    _marked(screen, whole, own)
+    _marked(screen, shown.uncut_description, own)
     screen.heading("Schema")
     screen.block(readable_json(shown.schema))
     parts.findings(screen, "Findings", own, None)
